@@ -1,0 +1,83 @@
+import { execFile } from "node:child_process";
+import { existsSync } from "node:fs";
+import { mkdir, mkdtemp, readdir, rm, stat, writeFile } from "node:fs/promises";
+import { basename, join } from "node:path";
+import { promisify } from "node:util";
+import envPaths from "env-paths";
+import which from "which";
+import type { Store } from "./catalogue.ts";
+
+export type Say = (line: string) => void;
+
+const INSTALLERS = ["micromamba", "mamba", "conda"];
+const ABANDONED_AFTER_MS = 24 * 60 * 60 * 1000;
+
+/** The store's program: from PATH, from the user's cache, or else fetched into that cache from conda-forge. */
+export async function findProgram(store: Store, say: Say): Promise<string | undefined> {
+  return (await onPath(store.program)) ?? (await inCache(store)) ?? (await fetchToCache(store, say));
+}
+
+export function notInstalled(stores: Store[]): Error {
+  const all = (field: "name" | "program" | "setting"): string => stores.map((store) => store[field]).join(" and ");
+  return new Error(
+    [
+      `Pawl needs ${all("name")}, and found no way to get ${stores.length > 1 ? "them" : "it"}. Do one of these:`,
+      `  - install ${all("program")} on your PATH`,
+      "  - install micromamba, mamba or conda, and Pawl fetches conda-forge's builds",
+      "  - install Docker with its Compose plugin, and start it",
+      `  - set ${all("setting")} to use what you already run`,
+    ].join("\n"),
+  );
+}
+
+async function onPath(program: string): Promise<string | undefined> {
+  return (await which(program, { nothrow: true })) ?? undefined;
+}
+
+// Every fetch has a folder of its own and marks it complete last, so an interrupted or concurrent one is never used.
+const cacheOf = (store: Store): string => join(envPaths("pawl", { suffix: "" }).cache, store.program);
+const markIn = (folder: string): string => join(folder, "complete");
+const programIn = (folder: string, store: Store): string => join(folder, "env", "bin", store.program);
+
+async function fetchesOf(store: Store): Promise<string[]> {
+  const cache = cacheOf(store);
+  return existsSync(cache) ? (await readdir(cache)).map((name) => join(cache, name)) : [];
+}
+
+async function inCache(store: Store): Promise<string | undefined> {
+  const complete = (await fetchesOf(store)).filter((folder) => existsSync(markIn(folder)));
+  return complete.map((folder) => programIn(folder, store)).find(existsSync);
+}
+
+async function fetchToCache(store: Store, say: Say): Promise<string | undefined> {
+  const installer = (await Promise.all(INSTALLERS.map(onPath))).find(Boolean);
+  if (!installer) return undefined;
+
+  say(`Fetching ${store.name} from conda-forge with ${basename(installer)}, once, into ${cacheOf(store)}`);
+  await removeAbandonedFetches(store);
+  await mkdir(cacheOf(store), { recursive: true });
+  const folder = await mkdtemp(join(cacheOf(store), "fetch-"));
+  try {
+    await install(installer, store, folder);
+    if (!(await inCache(store))) await writeFile(markIn(folder), "");
+  } catch (error) {
+    say(`Could not fetch ${store.name}. ${(error as Error).message.trim()}`);
+  }
+  if (!existsSync(markIn(folder))) await rm(folder, { recursive: true, force: true });
+  return inCache(store);
+}
+
+async function install(installer: string, store: Store, folder: string): Promise<void> {
+  const downloads = join(folder, "downloads");
+  const channel = ["--override-channels", "--channel", "conda-forge"];
+  const args = ["create", "--yes", "--quiet", "--prefix", join(folder, "env"), ...channel, store.condaSpec];
+  await promisify(execFile)(installer, args, { env: { ...process.env, CONDA_PKGS_DIRS: downloads } });
+  await rm(downloads, { recursive: true, force: true });
+}
+
+async function removeAbandonedFetches(store: Store): Promise<void> {
+  for (const folder of await fetchesOf(store)) {
+    const { mtimeMs } = await stat(folder);
+    if (Date.now() - mtimeMs > ABANDONED_AFTER_MS) await rm(folder, { recursive: true, force: true });
+  }
+}

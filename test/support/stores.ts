@@ -1,0 +1,100 @@
+import { mkdir, mkdtemp, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import getPort from "get-port";
+import mongoose from "mongoose";
+import { LOOPBACK, MONGO, REDIS, type Store } from "../../infra/stores/catalogue.ts";
+import { dockerAnswers } from "../../infra/stores/docker.ts";
+import { findProgram, notInstalled } from "../../infra/stores/programs.ts";
+import { startServer } from "../../infra/stores/server.ts";
+
+interface Controls {
+  /** Ends the server and deletes its data. */
+  stop(): Promise<void>;
+  /** Kills the server, as a crash would. */
+  halt(): Promise<void>;
+  /** Brings a halted server back on the same port: MongoDB with its data, Redis empty. */
+  resume(): Promise<void>;
+}
+
+export interface TestStore extends Controls, AsyncDisposable {
+  url: string;
+}
+
+/** The URL names no database: set `pathname` on `new URL(url)`. */
+export async function startMongo({ replicaSet = false } = {}): Promise<TestStore> {
+  const port = await getPort({ host: LOOPBACK });
+  const url = `mongodb://${LOOPBACK}:${port}/?directConnection=true`;
+  const args = replicaSet ? ["--replSet", "pawl"] : [];
+  const mongo = (await dockerAnswers())
+    ? await inContainer(MONGO, "mongo:8.0", port, args)
+    : await asProcess(MONGO, port, args);
+  if (!replicaSet) return testStore(url, mongo);
+
+  await becomePrimary(url, { _id: "pawl", members: [{ _id: 0, host: `${LOOPBACK}:${port}` }] });
+  return testStore(url, { ...mongo, resume: () => mongo.resume().then(() => becomePrimary(url)) });
+}
+
+export async function startRedis(): Promise<TestStore> {
+  const port = await getPort({ host: LOOPBACK });
+  const args = ["--save", ""];
+  const redis = (await dockerAnswers())
+    ? await inContainer(REDIS, "redis:8", port, args)
+    : await asProcess(REDIS, port, args);
+  return testStore(REDIS.url(port), redis);
+}
+
+function testStore(url: string, controls: Controls): TestStore {
+  return { url, ...controls, [Symbol.asyncDispose]: controls.stop };
+}
+
+async function asProcess(store: Store, port: number, extraArgs: string[]): Promise<Controls> {
+  const program = await findProgram(store, console.error);
+  if (!program) throw notInstalled([store]);
+  const home = await mkdtemp(join(tmpdir(), `pawl-test-${store.service}-`));
+  const dir = join(home, "data");
+  await mkdir(dir);
+  const start = () => startServer(store, { program, args: [...store.args(dir, port), ...extraArgs] }, `${dir}.log`);
+  let server = await start();
+  return {
+    halt: () => server.kill(),
+    async resume() {
+      server = await start();
+    },
+    async stop() {
+      await server.kill();
+      await rm(home, { recursive: true, force: true });
+    },
+  };
+}
+
+async function inContainer(store: Store, image: string, port: number, extraArgs: string[]): Promise<Controls> {
+  const { GenericContainer, getContainerRuntimeClient, Wait } = await import("testcontainers");
+  // The default binding is on every interface, and moves to another port at each restart.
+  class LoopbackContainer extends GenericContainer {
+    override async beforeContainerCreated() {
+      this.hostConfig.PortBindings = { [`${port}/tcp`]: [{ HostIp: LOOPBACK, HostPort: `${port}` }] };
+    }
+  }
+  const container = await new LoopbackContainer(image)
+    .withExposedPorts(port)
+    .withCommand([store.program, "--port", `${port}`, ...extraArgs])
+    .withWaitStrategy(Wait.forLogMessage(store.readyLine))
+    .start();
+  const engine = await getContainerRuntimeClient();
+  return {
+    halt: () => engine.container.getById(container.getId()).kill(),
+    resume: () => container.restart(),
+    async stop() {
+      await container.stop();
+    },
+  };
+}
+
+async function becomePrimary(url: string, newReplicaSet?: object): Promise<void> {
+  await using client = new mongoose.mongo.MongoClient(url);
+  const admin = client.db("admin");
+  if (newReplicaSet) await admin.command({ replSetInitiate: newReplicaSet });
+  while (!(await admin.command({ hello: 1 })).isWritablePrimary) await sleep(50);
+}
