@@ -1,7 +1,7 @@
 import { execFile } from "node:child_process";
-import { existsSync } from "node:fs";
-import { mkdir, mkdtemp, readdir, rm, stat, writeFile } from "node:fs/promises";
-import { basename, join } from "node:path";
+import { existsSync, statSync } from "node:fs";
+import { mkdir, mkdtemp, readdir, rm, writeFile } from "node:fs/promises";
+import { basename, join, resolve } from "node:path";
 import { promisify } from "node:util";
 import envPaths from "env-paths";
 import which from "which";
@@ -10,6 +10,7 @@ import type { Store } from "./catalogue.ts";
 export type Say = (line: string) => void;
 
 const INSTALLERS = ["micromamba", "mamba", "conda"];
+const FETCH_PREFIX = "fetch-";
 const ABANDONED_AFTER_MS = 24 * 60 * 60 * 1000;
 
 /** The store's program: from PATH, from the user's cache, or else fetched into that cache from conda-forge. */
@@ -34,14 +35,18 @@ async function onPath(program: string): Promise<string | undefined> {
   return (await which(program, { nothrow: true })) ?? undefined;
 }
 
+function cacheOf(store: Store): string {
+  return resolve(process.env.PAWL_CACHE_DIR || envPaths("pawl", { suffix: "" }).cache, store.program);
+}
+
 // Every fetch has a folder of its own and marks it complete last, so an interrupted or concurrent one is never used.
-const cacheOf = (store: Store): string => join(envPaths("pawl", { suffix: "" }).cache, store.program);
 const markIn = (folder: string): string => join(folder, "complete");
 const programIn = (folder: string, store: Store): string => join(folder, "env", "bin", store.program);
 
 async function fetchesOf(store: Store): Promise<string[]> {
   const cache = cacheOf(store);
-  return existsSync(cache) ? (await readdir(cache)).map((name) => join(cache, name)) : [];
+  const names = existsSync(cache) ? await readdir(cache) : [];
+  return names.filter((name) => name.startsWith(FETCH_PREFIX)).map((name) => join(cache, name));
 }
 
 async function inCache(store: Store): Promise<string | undefined> {
@@ -56,7 +61,7 @@ async function fetchToCache(store: Store, say: Say): Promise<string | undefined>
   say(`Fetching ${store.name} from conda-forge with ${basename(installer)}, once, into ${cacheOf(store)}`);
   await removeAbandonedFetches(store);
   await mkdir(cacheOf(store), { recursive: true });
-  const folder = await mkdtemp(join(cacheOf(store), "fetch-"));
+  const folder = await mkdtemp(join(cacheOf(store), FETCH_PREFIX));
   try {
     await install(installer, store, folder);
     if (!(await inCache(store))) await writeFile(markIn(folder), "");
@@ -77,7 +82,7 @@ async function install(installer: string, store: Store, folder: string): Promise
 
 async function removeAbandonedFetches(store: Store): Promise<void> {
   for (const folder of await fetchesOf(store)) {
-    const { mtimeMs } = await stat(folder);
-    if (Date.now() - mtimeMs > ABANDONED_AFTER_MS) await rm(folder, { recursive: true, force: true });
+    const changedAt = statSync(folder, { throwIfNoEntry: false })?.mtimeMs ?? 0;
+    if (Date.now() - changedAt > ABANDONED_AFTER_MS) await rm(folder, { recursive: true, force: true });
   }
 }
