@@ -51,7 +51,8 @@ services:
     ports: ["${PAWL_PUBLISH_HOST:-127.0.0.1}:${PORT:-3009}:3009"]
     healthcheck:
       <<: *health
-      test: [CMD, node, -e, "fetch('http://127.0.0.1:3009/health/ready').then((reply) => process.exit(reply.ok ? 0 : 1))"]
+      test:
+        [CMD, node, -e, "fetch('http://127.0.0.1:3009/health/ready').then((reply) => process.exit(reply.ok ? 0 : 1))"]
 
   worker:
     <<: *pawl

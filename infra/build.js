@@ -1,7 +1,7 @@
 // Installs what the lockfile names if any of it is missing, then compiles. A fresh clone runs this
 // before anything is installed, so it is plain JavaScript with no dependency.
 import { spawnSync } from "node:child_process";
-import { chmodSync, existsSync, readFileSync, rmSync } from "node:fs";
+import { chmodSync, existsSync, mkdirSync, readFileSync, realpathSync, rmSync } from "node:fs";
 
 const readJson = (path) => JSON.parse(readFileSync(path, "utf8"));
 
@@ -18,6 +18,20 @@ function run(command) {
   if (status !== 0) process.exit(status ?? 1);
 }
 
+/**
+ * To install from a git URL, npm runs `npm install` in a temporary clone. Under `--global` that inherits the flag,
+ * and replaces the real destination with a link to the clone, which is then deleted. Anything unpacked there meanwhile
+ * is lost too, which is why package.json bundles the dependencies: they then arrive after this, with the package.
+ */
+function restoreGlobalDestination() {
+  const destination = `${process.env.npm_config_global_prefix}/lib/node_modules/pawl`;
+  if (!existsSync(destination) || realpathSync(destination) !== process.cwd()) return;
+  rmSync(destination);
+  mkdirSync(destination);
+}
+
+const isGitInstall = "_PACOTE_NO_PREPARE_" in process.env;
+if (isGitInstall) restoreGlobalDestination();
 if (!isInstalled()) {
   console.error("Installing dependencies");
   // The flags overrule what NODE_ENV or an outer `npm install --global` would imply. No dependency needs its scripts.
