@@ -1,0 +1,78 @@
+import { isDeepStrictEqual } from "node:util";
+import { isSafeNumber, parse } from "lossless-json";
+import { LIMITS } from "./limits.ts";
+
+/** JSON that is passed on exactly as it was written: a number that a double would round, or a tool's whole reply. */
+export class RawJson {
+  readonly text: string;
+
+  constructor(text: string) {
+    this.text = text;
+  }
+}
+
+export type Json = null | boolean | number | string | RawJson | Json[] | JsonObject;
+export type JsonObject = { [key: string]: Json };
+
+export function isObject(value: unknown): value is JsonObject {
+  return typeof value === "object" && value !== null && !Array.isArray(value) && !(value instanceof RawJson);
+}
+
+const parseNumber = (text: string): number | RawJson => (isSafeNumber(text) ? Number(text) : new RawJson(text));
+
+/** Parses without rounding any number. Throws a SyntaxError that says what is wrong. */
+export function parseJson(text: string, maxNesting: number = LIMITS.nesting): Json {
+  try {
+    const value = parse(text, null, { parseNumber }) as Json;
+    if (nestsWithin(value, maxNesting)) return value;
+  } catch (error) {
+    if (!(error instanceof RangeError)) throw error;
+  }
+  throw new SyntaxError(`It is nested more than ${maxNesting} levels deep`);
+}
+
+/** Parses what Pawl itself wrote, which may wrap a user's JSON in a few more levels. */
+export function parseStored<T>(text: string): T {
+  return parseJson(text, 2 * LIMITS.nesting) as T;
+}
+
+function nestsWithin(value: Json, levels: number): boolean {
+  if (!Array.isArray(value) && !isObject(value)) return true;
+  return levels > 0 && Object.values(value).every((inner) => nestsWithin(inner, levels - 1));
+}
+
+/** The result of `parser`, or undefined if the text is not JSON. */
+export function tryParse(text: string, parser: (text: string) => Json = parseJson): Json | undefined {
+  try {
+    return parser(text);
+  } catch {
+    return undefined;
+  }
+}
+
+/** `JSON.stringify`, but with each RawJson written as it stands. */
+export function toJson(value: unknown): string {
+  if (value instanceof RawJson) return value.text;
+  if (Array.isArray(value)) return `[${value.map(toJson).join(",")}]`;
+  if (!isObject(value)) return JSON.stringify(value ?? null);
+  let fields = "";
+  for (const key of Object.keys(value)) {
+    if (value[key] !== undefined) fields += `${fields && ","}${JSON.stringify(key)}:${toJson(value[key])}`;
+  }
+  return `{${fields}}`;
+}
+
+/** The value with its numbers rounded to doubles, for libraries that do not know RawJson. */
+export function rounded<T>(value: T): T {
+  return JSON.parse(toJson(value));
+}
+
+/** A string as it is, and anything else as JSON. */
+export function toText(value: Json): string {
+  return typeof value === "string" ? value : toJson(value);
+}
+
+/** Whether two texts spell the same value, whatever their spacing and key order. */
+export function sameJson(left: string, right: string): boolean {
+  return left === right || isDeepStrictEqual(tryParse(left) ?? left, tryParse(right) ?? right);
+}

@@ -1,0 +1,22 @@
+const KiB = 1024;
+const MiB = 1024 * KiB;
+
+/** Every bound on what users, models and tools may send. docs/api.md lists them. */
+export const LIMITS = {
+  requestBytes: 4 * MiB,
+  nesting: 64,
+  secretCharacters: 16 * KiB,
+  toolsPerAgent: 125,
+  iterations: 10_000,
+  callsPerReply: 128,
+  modelReplyBytes: 4 * MiB,
+  toolReplyBytes: 4 * MiB,
+  /** How much of a tool's result the model sees at once. */
+  excerptCharacters: 32_000,
+  /** How much of a provider's or tool's error is quoted. */
+  quoteCharacters: 2_000,
+  commentCharacters: 20_000,
+  redirects: 5,
+  waitSeconds: 600,
+  pageRows: 500,
+} as const;

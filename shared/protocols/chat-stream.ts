@@ -1,0 +1,68 @@
+import { isObject, type Json, type JsonObject } from "../json.ts";
+import { asObject, asObjects, asString } from "./loose.ts";
+
+/** Fields that a stream repeats whole, where any other text arrives in fragments. */
+const LABELS = new Set(["role", "id", "type", "name"]);
+
+/** Adds a Chat Completions stream up to the reply that would have come without streaming. */
+export function assembleChat(chunks: JsonObject[]): JsonObject {
+  const message: JsonObject = {};
+  const calls: JsonObject[] = [];
+  let finish_reason: Json = null;
+  let usage: Json = null;
+
+  for (const chunk of chunks) {
+    const [choice = {}] = asObjects(chunk.choices);
+    const error = chunk.error ?? choice.error;
+    if (error) return { error };
+    const { tool_calls, ...delta } = asObject(choice.delta);
+    merge(message, delta);
+    for (const piece of asObjects(tool_calls)) merge(callFor(piece, calls), piece);
+    finish_reason = choice.finish_reason || finish_reason;
+    usage = chunk.usage ?? asObject(chunk.x_groq).usage ?? usage;
+  }
+
+  if (!finish_reason) return { error: "the stream ended before the reply was finished" };
+  return { choices: [{ message: { ...message, tool_calls: calls }, finish_reason }], usage };
+}
+
+/** A piece continues the last call of its index (or, with none, the last of all), unless it brings a new id. */
+function callFor(piece: JsonObject, calls: JsonObject[]): JsonObject {
+  const id = asString(piece.id);
+  const candidates = typeof piece.index === "number" ? calls.filter((call) => call.index === piece.index) : calls;
+  const known = candidates.findLast((call) => !id || !call.id || call.id === id);
+  if (known && !startsOver(piece, known)) return known;
+  const call = {};
+  calls.push(call);
+  return call;
+}
+
+/** With no id to tell them apart, a name and a fresh `{` after finished arguments can only be another call. */
+function startsOver(piece: JsonObject, known: JsonObject): boolean {
+  const { name, arguments: fragment } = asObject(piece.function);
+  const before = asObject(known.function);
+  if (!name || !before.name) return false;
+  return name !== before.name || (asString(fragment).startsWith("{") && asString(before.arguments).endsWith("}"));
+}
+
+function merge(target: JsonObject, delta: JsonObject): void {
+  for (const [key, value] of Object.entries(delta)) {
+    if (value !== null && key !== "__proto__") target[key] = combine(key, target[key], value);
+  }
+}
+
+function combine(key: string, before: Json | undefined, after: Json): Json {
+  if (LABELS.has(key)) return before || after;
+  if (typeof before === "string" && typeof after === "string") return before + after;
+  if (isObject(before) && isObject(after)) {
+    merge(before, after);
+    return before;
+  }
+  // Content can switch between parts and plain text in mid-stream.
+  if (Array.isArray(before) || Array.isArray(after)) return [...asParts(before), ...asParts(after)];
+  return after === "" ? (before ?? after) : after;
+}
+
+function asParts(content: Json | undefined): Json[] {
+  return Array.isArray(content) ? content : content ? [{ type: "text", text: content }] : [];
+}

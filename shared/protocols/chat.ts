@@ -1,0 +1,105 @@
+import { isObject, type Json, type JsonObject, parseStored, toJson } from "../json.ts";
+import { memoize } from "../memoize.ts";
+import { assembleChat } from "./chat-stream.ts";
+import {
+  asArguments,
+  asCount,
+  asObject,
+  asObjects,
+  asString,
+  keep,
+  noReply,
+  readError,
+  requestBody,
+  textOf,
+} from "./loose.ts";
+import type { Addressee, Message, ModelReply, NoReply, Prompt, Protocol, ToolCall, ToolSpec } from "./protocol.ts";
+
+const FINISHES = new Map<string, ModelReply["finish"] | "broken">([
+  ["tool_calls", "calls"],
+  ["function_call", "calls"],
+  ["length", "cut"],
+  ["max_tokens", "cut"],
+  ["model_length", "cut"],
+  ["content_filter", "refused"],
+  ["refusal", "refused"],
+  ["safety", "refused"],
+  ["recitation", "refused"],
+  ["error", "broken"],
+  ["abort", "broken"],
+  ["insufficient_system_resource", "broken"],
+]);
+
+function toWire(message: Message): object {
+  if (message.role === "tool") return { role: "tool", tool_call_id: message.id, content: message.text };
+  if (message.role !== "assistant") return { role: message.role, content: message.text };
+  const native = (json: string | undefined): JsonObject => (json && message.api === "chat" ? parseStored(json) : {});
+  const calls = message.calls.map((call) => {
+    const { function: inner, ...outer } = native(call.native);
+    const called = { name: call.name, arguments: call.arguments, ...asObject(inner) };
+    return { id: call.id, type: "function", function: called, ...outer };
+  });
+  const tool_calls = calls.length > 0 ? calls : undefined;
+  return { role: "assistant", content: message.text || null, tool_calls, ...native(message.native) };
+}
+
+const messageJson = memoize((message: Message) => toJson(toWire(message)));
+const toolsJson = memoize((tools: ToolSpec[]) =>
+  tools.map((tool) => toJson({ type: "function", function: tool })).join(),
+);
+
+function write(
+  { messages, tools, maxTokens, temperature }: Prompt,
+  { model, stream, legacyMaxTokens }: Addressee,
+): string {
+  const settings = {
+    model,
+    temperature,
+    [legacyMaxTokens ? "max_tokens" : "max_completion_tokens"]: maxTokens,
+    ...(stream && { stream, stream_options: { include_usage: true } }),
+  };
+  return requestBody(settings, { messages: messages.map(messageJson).join(), tools: toolsJson(tools) });
+}
+
+function read(document: JsonObject): ModelReply | NoReply {
+  const [choice] = asObjects(document.choices);
+  const error = document.error ?? choice?.error;
+  if (error) return readError(error);
+  if (!isObject(choice?.message)) return noReply("the reply has no choices with a message");
+
+  const reason = asString(choice.finish_reason).toLowerCase();
+  const finish = FINISHES.get(reason) ?? "stop";
+  if (finish === "broken") return noReply(`the reply ended with finish_reason "${reason}"`);
+
+  const { role, content, refusal, tool_calls, function_call, ...vendor } = choice.message;
+  const calls = asObjects(tool_calls);
+  const usage = asObject(document.usage);
+  const input = asCount(usage.prompt_tokens);
+  return {
+    text: asString(refusal) || asString(content) || textOf(content, "text"),
+    calls: (calls.length === 0 && isObject(function_call) ? [{ function: function_call }] : calls).map(readCall),
+    native: keep(Array.isArray(content) ? { ...vendor, content } : vendor),
+    finish: refusal || textOf(content, "refusal", "refusal") ? "refused" : finish,
+    // Some providers count reasoning in the total alone, and bill it as output.
+    tokens: { input, output: Math.max(asCount(usage.completion_tokens), asCount(usage.total_tokens) - input) },
+  };
+}
+
+function readCall({ id, type, index, function: called, custom, ...outer }: JsonObject): ToolCall {
+  const { name, arguments: args, input, ...inner } = asObject(called ?? custom);
+  return {
+    id: asString(id),
+    name: asString(name),
+    arguments: asArguments(args ?? input),
+    native: keep(Object.keys(inner).length > 0 ? { ...outer, function: inner } : outer),
+  };
+}
+
+function reasoning(native: string): string {
+  const { reasoning_content, reasoning, content } = parseStored<JsonObject>(native);
+  const thinking = (part: JsonObject): Json => asString(part.thinking) || textOf(part.thinking, "text");
+  return asString(reasoning_content) || asString(reasoning) || asObjects(content).map(thinking).join("");
+}
+
+/** OpenAI's Chat Completions, as the many servers that imitate it really speak it. */
+export const chat: Protocol = { path: "/chat/completions", write, read, assemble: assembleChat, reasoning };

@@ -1,0 +1,42 @@
+// Providers stray from their formats in every way. These read what is there and take the rest as empty.
+import { isObject, type Json, type JsonObject, toJson, toText } from "../json.ts";
+import type { NoReply } from "./protocol.ts";
+
+type Found = Json | undefined;
+
+export const asObject = (value: Found): JsonObject => (isObject(value) ? value : {});
+export const asObjects = (value: Found): JsonObject[] => (Array.isArray(value) ? value.filter(isObject) : []);
+export const asString = (value: Found): string => (typeof value === "string" ? value : "");
+export const asCount = (value: Found): number => (typeof value === "number" && value > 0 ? value : 0);
+
+/** Arguments are text on the wire, though some servers send the object itself. */
+export const asArguments = (value: Found): string => toText(value ?? "");
+
+/** The texts of those parts that have the given type. */
+export function textOf(parts: Found, type: string, field: string = "text"): string {
+  return asObjects(parts)
+    .map((part) => (part.type === type ? asString(part[field]) : ""))
+    .join("");
+}
+
+/** The fields that say something, as JSON, or undefined if there are none. */
+export function keep(fields: Record<string, Found>): string | undefined {
+  const said = Object.entries(fields).filter(
+    ([, value]) => value !== null && value !== undefined && !(Array.isArray(value) && value.length === 0),
+  );
+  return said.length > 0 ? toJson(Object.fromEntries(said)) : undefined;
+}
+
+export const noReply = (message: string): NoReply => ({ error: { message } });
+
+export function readError(value: Json): NoReply {
+  const { message, code, type } = asObject(value);
+  return { error: { message: asString(message) || toText(value), code: toText(code ?? ""), type: asString(type) } };
+}
+
+/** Closes a JSON object of `settings` around fields that are already JSON. An empty list is left out. */
+export function requestBody(settings: object, lists: Record<string, string>): string {
+  let body = JSON.stringify(settings).slice(0, -1);
+  for (const name in lists) if (lists[name]) body += `,"${name}":[${lists[name]}]`;
+  return `${body}}`;
+}

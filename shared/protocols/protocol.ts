@@ -1,0 +1,74 @@
+import type { JsonObject } from "../json.ts";
+
+export type Api = "chat" | "responses";
+
+export interface ToolSpec {
+  name: string;
+  description?: string;
+  parameters: JsonObject;
+}
+
+export interface ToolCall {
+  /** The id that pairs a call with its result on the wire. */
+  id: string;
+  name: string;
+  arguments: string;
+  /** Vendor fields that the provider wants back, as JSON. */
+  native?: string;
+}
+
+export interface Utterance {
+  text: string;
+  calls: ToolCall[];
+  /** The rest of the provider's message (reasoning, signatures), as JSON. Only its own protocol can read it. */
+  native?: string;
+}
+
+/** A conversation in no provider's words. A message never changes once it is in a history. */
+export type Message =
+  | { role: "system" | "user"; text: string }
+  | ({ role: "assistant"; api: Api } & Utterance)
+  | { role: "tool"; id: string; text: string };
+
+export interface Prompt {
+  messages: Message[];
+  tools: ToolSpec[];
+  maxTokens?: number;
+  temperature?: number;
+}
+
+/** Who is asked, and how. */
+export interface Addressee {
+  api: Api;
+  model: string;
+  stream?: boolean;
+  /** The server knows the token limit only as `max_tokens`. */
+  legacyMaxTokens?: boolean;
+}
+
+export interface Tokens {
+  input: number;
+  output: number;
+}
+
+export interface ModelReply extends Utterance {
+  /** `cut`: it ran out of tokens. `calls`: it says that it called tools. */
+  finish: "stop" | "calls" | "cut" | "refused";
+  tokens: Tokens;
+}
+
+/** A successful status with no reply in it. */
+export interface NoReply {
+  error: { message: string; code?: string; type?: string };
+}
+
+export interface Protocol {
+  path: string;
+  /** The request's body, as JSON. */
+  write(prompt: Prompt, addressee: Addressee): string;
+  read(document: JsonObject): ModelReply | NoReply;
+  /** The document that a stream's events add up to. */
+  assemble(events: JsonObject[]): JsonObject;
+  /** The reasoning that a provider disclosed beside its message. */
+  reasoning(native: string): string;
+}

@@ -1,0 +1,45 @@
+import { createParser } from "eventsource-parser";
+import { isObject, type Json, type JsonObject, tryParse } from "../json.ts";
+import { chat } from "./chat.ts";
+import { noReply, readError } from "./loose.ts";
+import type { Api, ModelReply, NoReply, Protocol } from "./protocol.ts";
+import { responses } from "./responses.ts";
+
+export const PROTOCOLS: Record<Api, Protocol> = { chat, responses };
+
+const EVENT_STREAM = /^\s*(data:|event:|id:|retry:|:)/;
+
+/** Reads a body by what it is, since servers stream unasked, decline to, and mislabel either. */
+export function readReply(api: Api, body: string): ModelReply | NoReply {
+  const protocol = PROTOCOLS[api];
+  if (EVENT_STREAM.test(body)) {
+    const events = readEvents(body);
+    return events ? protocol.read(protocol.assemble(events)) : noReply("the stream holds an event that is not JSON");
+  }
+  const document = parseDocument(body);
+  return isObject(document) ? protocol.read(document) : readErrorBody(body);
+}
+
+/** The error in a body, which may be bare, wrapped in `error`, in a list, or not JSON at all. */
+export function readErrorBody(body: string): NoReply {
+  const document = parseDocument(body);
+  const first = Array.isArray(document) ? document[0] : document;
+  return isObject(first) ? readError(first.error ?? first) : noReply(body.trim() || "the body is empty");
+}
+
+function parseDocument(text: string): Json | undefined {
+  // Arguments sent as text keep their digits by themselves. As an object they need the slower, exact parser.
+  return /"arguments"\s*:\s*\{/.test(text) ? tryParse(text) : tryParse(text, JSON.parse);
+}
+
+/** Undefined if an event is damaged: going on without it could drop a piece from the middle of an argument. */
+function readEvents(body: string): JsonObject[] | undefined {
+  const events: (Json | undefined)[] = [];
+  const parser = createParser({
+    onEvent: ({ data }) => {
+      if (data.trim() && data.trim() !== "[DONE]") events.push(parseDocument(data));
+    },
+  });
+  parser.feed(`${body}\n\n`);
+  return events.every(isObject) ? events : undefined;
+}

@@ -1,0 +1,36 @@
+import { isObject, type JsonObject, parseJson, tryParse } from "../json.ts";
+import type { ToolCall, Utterance } from "../protocols/protocol.ts";
+import { messageOf } from "../text.ts";
+import { boundArguments, findTool } from "../workflow/plan.ts";
+import type { Answer, Call, Run } from "./state.ts";
+
+/** A call's arguments, or what is wrong with their text. Nothing is guessed, except that no text means none. */
+export function parseArguments({ arguments: text }: ToolCall): JsonObject | string {
+  if (text.trim() === "") return {};
+  try {
+    const value = parseJson(text);
+    return isObject(value) ? value : "they must be a JSON object";
+  } catch (error) {
+    return `they are not valid JSON (${messageOf(error)})`;
+  }
+}
+
+/** What the tool is really given: the model's arguments under the bound ones. Undefined if they cannot be read. */
+export function argumentsOf(run: Run, { agent, asked }: Pick<Call, "agent" | "asked">): JsonObject | undefined {
+  const given = parseArguments(asked);
+  if (typeof given === "string") return undefined;
+  const tool = findTool(agent.step, asked.name);
+  return tool ? { ...given, ...boundArguments(tool, run.scope) } : given;
+}
+
+/** Some servers leave a model's thinking in its text. If the tag is never closed, nothing came after it. */
+export function withoutThinking(text: string): string {
+  return text.replace(/^\s*<think>.*?(<\/think>\s*|$)/s, "");
+}
+
+/** The answer in a reply that gives one, as plain text or as the arguments of its only call. */
+export function answerIn({ text, calls: [call] }: Utterance): Answer {
+  const given = call && tryParse(call.arguments);
+  if (!isObject(given)) return { answer: withoutThinking(text), confidence: null, summary: null };
+  return { answer: given.answer ?? null, confidence: given.confidence ?? null, summary: given.summary ?? null };
+}

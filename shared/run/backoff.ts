@@ -1,0 +1,30 @@
+import type { Cause } from "./entries.ts";
+import type { Backoff } from "./state.ts";
+
+/** Why a model could not be asked, classed by who must react. */
+export interface Trouble extends Cause {
+  /** `outage`: time mends it. `garbled`: a reply with no sense in it, which a few more tries may mend. */
+  class: "outage" | "garbled" | "misconfigured";
+  retryAfterMs?: number;
+}
+
+const TRIES = { outage: 70, garbled: 5, misconfigured: 1 };
+const FIRST_DELAY_MS = 500;
+const MAX_DELAY_MS = 60_000;
+const MAX_RETRY_AFTER_MS = 86_400_000;
+
+/** When to try again, if at all. `jitter`, from 0 to 1, keeps runs that failed together from returning together. */
+export function backOff(
+  { class: kind, code, message, retryAfterMs = 0 }: Trouble,
+  before: Backoff | undefined,
+  now: number,
+  jitter: number,
+): { cause: Cause; retryAt?: number } {
+  const tries = (before?.count ?? 0) + 1;
+  if (tries >= TRIES[kind]) {
+    return { cause: { code, message: TRIES[kind] > 1 ? `${message} (gave up after ${tries} tries)` : message } };
+  }
+  const delay = Math.min(FIRST_DELAY_MS * 2 ** (tries - 1), MAX_DELAY_MS);
+  const wait = Math.max(delay, Math.min(retryAfterMs, MAX_RETRY_AFTER_MS)) + (delay * jitter) / 4;
+  return { cause: { code, message }, retryAt: now + Math.ceil(wait) };
+}

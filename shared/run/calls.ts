@@ -1,0 +1,70 @@
+import { isSafeToRepeat } from "../workflow/action-kinds.ts";
+import { findTool, type Tool } from "../workflow/plan.ts";
+import { argumentsOf } from "./arguments.ts";
+import type { ApprovalKind, Happening } from "./entries.ts";
+import { agentOf, type Call, callOf, openCalls, type Run } from "./state.ts";
+
+const BUILT_IN_TIMEOUT_MS = 30_000;
+/** Time for a call's own worker to record how it ended, and for clocks that differ a little. */
+const GRACE_MS = 1_000;
+/** With `on_unknown: "retry"`, a person is asked after this many attempts. */
+const MAX_BLIND_ATTEMPTS = 5;
+const BLIND_RETRY_MS = 250;
+
+export type Fate =
+  | { is: "start" }
+  | { is: "wait"; until: number }
+  | { is: "ask"; kind: ApprovalKind; question: string }
+  | { is: "report"; output: string };
+
+export const timeoutOf = (tool: Tool | undefined): number => tool?.action.timeout_ms ?? BUILT_IN_TIMEOUT_MS;
+
+export const toolOf = (call: Call): Tool | undefined => findTool(call.agent.step, call.asked.name);
+
+/** What becomes of a call that has no result, as seen by a worker that is not running it. */
+export function fateOf(run: Run, call: Call, now: number): Fate {
+  const { phase } = call;
+  const tool = toolOf(call);
+  const after = (time: number, fate: Fate): Fate => (time > now ? { is: "wait", until: time } : fate);
+
+  switch (phase.is) {
+    case "held":
+      return askFirst(run, call);
+    case "lost":
+      return after(
+        tool?.action.on_unknown === "retry" ? blindRetryAt(call, phase.at) : 0,
+        whenUnknown(call, phase.reason),
+      );
+    case "running":
+      if (!tool || isSafeToRepeat(tool.action)) return { is: "start" };
+      return after(phase.deadline + GRACE_MS, whenUnknown(call, "its worker stopped before it recorded a result"));
+    default:
+      return after(call.backoff?.until ?? 0, { is: "start" });
+  }
+}
+
+function askFirst(run: Run, call: Call): Fate {
+  const { name, hold } = call.asked;
+  if (hold === "question") return { is: "ask", kind: hold, question: String(argumentsOf(run, call)?.question) };
+  const question = `An earlier call of ${name} in this run may have taken effect. Approve to send this new one as well.`;
+  return { is: "ask", kind: "unknown_outcome", question };
+}
+
+const blindRetryAt = (call: Call, lostAt: number): number =>
+  lostAt + BLIND_RETRY_MS * 2 ** Math.min(call.attempts - 1, MAX_BLIND_ATTEMPTS);
+
+function whenUnknown(call: Call, reason: string): Fate {
+  const policy = toolOf(call)?.action.on_unknown;
+  const doubt = `The outcome of the call of ${call.asked.name} is unknown: ${reason}. It may have taken effect.`;
+  if (policy === "report") return { is: "report", output: `${doubt} Check before you call it again.` };
+  if (policy === "retry" && call.attempts < MAX_BLIND_ATTEMPTS) return { is: "start" };
+  const question = `${doubt} Approve to send it again with the same Idempotency-Key, or refuse to go on without.`;
+  return { is: "ask", kind: "unknown_outcome", question };
+}
+
+/** The calls that the run's newest entry started. */
+export function startedBy(run: Run, newest: Happening): Call[] {
+  if (newest.type === "started") return newest.calls.map(({ call }) => callOf(run, call));
+  if (newest.type !== "reply") return [];
+  return openCalls(agentOf(run, newest.step)).filter((call) => call.phase.is === "running");
+}

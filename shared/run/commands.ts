@@ -1,0 +1,71 @@
+// What a person may do to a run. Each gives the entry to append, or throws the reason why not.
+import { invalid, Refusal } from "../errors.ts";
+import type { JsonObject } from "../json.ts";
+import type { Actor, Happening, LocalId } from "./entries.ts";
+import { type Approval, type Run, statusOf } from "./state.ts";
+import { viewApproval } from "./views/approval.ts";
+
+export interface Reply {
+  approved?: boolean;
+  answer?: string;
+  comment?: string;
+}
+
+export function approvalOf(run: Run, id: LocalId): Approval {
+  const approval = run.approvals.get(id);
+  if (!approval) throw new Refusal("not_found", "There is no such approval. GET /approvals lists those that wait.");
+  return approval;
+}
+
+export function onlyPendingApproval(run: Run): Approval {
+  const [approval, another] = run.pending;
+  if (approval && !another) return approval;
+  if (approval) {
+    throw new Refusal(
+      "conflict",
+      `The run waits on ${run.pending.length} approvals: decide each with POST /approvals/:id.`,
+    );
+  }
+  const last = [...run.approvals.values()].at(-1);
+  throw last
+    ? alreadySettled(run, last)
+    : new Refusal("conflict", `The run is ${statusOf(run)} and waits on no approval.`);
+}
+
+export function decide(
+  run: Run,
+  approval: Approval,
+  { approved, answer, comment }: Reply,
+  actor: Actor,
+  now: number,
+): Happening {
+  if (approval.settled) throw alreadySettled(run, approval);
+  // The deadline counts, and not whether a worker has yet recorded that it passed.
+  if (approval.expiresAt <= now)
+    throw alreadySettled(run, { ...approval, settled: { status: "expired", at: approval.expiresAt } });
+  if (approved === undefined && approval.kind !== "question") {
+    throw invalid({ field: "approved", message: `is required, since this approval's kind is ${approval.kind}` });
+  }
+  if (approved === undefined && !answer?.trim()) {
+    throw invalid({ field: "approved", message: "is required unless an answer is given" });
+  }
+  return { type: "decided", approval: approval.id, approved: approved ?? true, answer, comment, ...actor };
+}
+
+function alreadySettled(run: Run, approval: Approval): Refusal {
+  const view = viewApproval(run, approval);
+  const what = view.decided_by ? `was already ${view.status} by ${view.decided_by}` : `is ${view.status}`;
+  return new Refusal("already_decided", `Approval ${view.id} ${what}, as of ${view.decided_at}.`, view as JsonObject);
+}
+
+/** Nothing if the run is cancelled already, so that the request can be repeated. */
+export function cancel(run: Run, actor: Actor): Happening | undefined {
+  if (!run.outcome) return { type: "cancelled", ...actor };
+  if (run.outcome.status === "cancelled") return undefined;
+  throw new Refusal("conflict", `The run has already ${run.outcome.status}, so it cannot be cancelled.`);
+}
+
+export function retry(run: Run, actor: Actor): Happening {
+  if (run.outcome?.status === "failed") return { type: "retried", ...actor };
+  throw new Refusal("conflict", `Only a failed run can be retried, and this one is ${statusOf(run)}.`);
+}

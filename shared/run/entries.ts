@@ -1,0 +1,116 @@
+import type { Api, Tokens, ToolCall, Utterance } from "../protocols/protocol.ts";
+
+/** The version of stored runs and entries. A process leaves a newer one alone. */
+export const FORMAT = 1;
+
+/** The number of the entry that asked for a call or an approval, and its position there: `3.0`. */
+export type LocalId = string;
+
+export const localId = (seq: number, position: number): LocalId => `${seq}.${position}`;
+
+/** Unique across runs: a call's `Idempotency-Key`, or an approval's id in the API. */
+export const globalId = (runId: string, id: LocalId): string => `${runId}.${id}`;
+
+export function splitGlobalId(global: string): { runId: string; id: LocalId } {
+  const [runId = "", ...rest] = global.split(".");
+  return { runId, id: rest.join(".") };
+}
+
+export interface Cause {
+  code: string;
+  message: string;
+}
+
+/** What a model call used. `usd` is null when the model has no price. */
+export interface Spend extends Tokens {
+  usd: number | null;
+}
+
+export type ApprovalKind = "question" | "stuck" | "budget" | "unknown_outcome";
+
+export interface Request {
+  kind: ApprovalKind;
+  question: string;
+  call?: LocalId;
+  expiresAt: number;
+  onTimeout: "reject" | "fail";
+}
+
+/** Who changed a run from outside, and through what. */
+export interface Actor {
+  by: string;
+  channel: "api";
+}
+
+export interface Decision extends Actor {
+  approved: boolean;
+  answer?: string;
+  comment?: string;
+}
+
+/** A call as the model asked for it, with what was made of it. At most one of the three is set. */
+export interface RecordedCall extends ToolCall {
+  /** The entry that holds this call also starts it. It must end by then. */
+  deadline?: number;
+  /** It never runs, and the model is told this. */
+  rejection?: string;
+  /** A person is asked first. */
+  hold?: Extract<ApprovalKind, "question" | "unknown_outcome">;
+}
+
+export interface Observation {
+  ok: boolean;
+  output: string;
+  /** The output is a string even if it looks like JSON. */
+  prose?: boolean;
+  /** Set when `output` is only the start of a result that is stored apart. */
+  whole?: { id: string; length: number };
+  /** Why the tool's reply was not read to its end. */
+  incomplete?: string;
+}
+
+/** Which start of which call. What is said of an earlier attempt no longer counts. */
+export interface Attempt {
+  call: LocalId;
+  attempt: number;
+}
+
+export interface ReplyEntry extends Utterance {
+  type: "reply";
+  step: string;
+  provider: string;
+  model: string;
+  api: Api;
+  stream?: boolean;
+  calls: RecordedCall[];
+  spend: Spend;
+  /** The reply is the step's answer. */
+  answers?: boolean;
+  /** It is neither an answer nor a call, and the model is told this. */
+  complaint?: string;
+  /** The model refused, which fails the run. */
+  failure?: Cause;
+}
+
+/**
+ * Everything that can happen to a run. Judgements are recorded, not left for the fold to make, so that a trace
+ * means the same after the rules have changed.
+ */
+export type Happening =
+  | ReplyEntry
+  | { type: "started"; calls: { call: LocalId; deadline: number }[] }
+  | ({ type: "result"; call: LocalId; spend?: Spend } & Observation)
+  /** The call may or may not have taken effect. */
+  | ({ type: "lost"; reason: string } & Attempt)
+  /** The model, or the attempt in `of`, could not be asked. Nothing took effect. Without `retryAt` the run fails. */
+  | { type: "setback"; step: string; of?: Attempt; cause: Cause; retryAt?: number }
+  | { type: "hinted"; step: string; hint: string }
+  | { type: "asked"; step: string; requests: Request[] }
+  | ({ type: "decided"; approval: LocalId } & Decision)
+  | { type: "expired"; approval: LocalId }
+  | { type: "failed"; cause: Cause }
+  | ({ type: "cancelled" } & Actor)
+  | ({ type: "retried" } & Actor);
+
+export type Entry = Happening & { at: number };
+export type EntryOf<Type extends Entry["type"]> = Extract<Entry, { type: Type }>;

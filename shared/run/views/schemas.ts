@@ -1,0 +1,92 @@
+import { z } from "zod";
+import { json, jsonObject } from "../../workflow/fields.ts";
+import { STATUSES } from "../state.ts";
+
+const time = z.iso.datetime();
+const cause = z.object({ code: z.string(), message: z.string() });
+const cost = z.number().nullable().describe("Null when a model has no price.");
+
+export const status = z.enum(STATUSES);
+
+export const approvalView = z.object({
+  id: z.string(),
+  run_id: z.string(),
+  kind: z.enum(["question", "stuck", "budget", "unknown_outcome"]),
+  status: z.enum(["pending", "approved", "rejected", "expired", "withdrawn"]),
+  question: z.string(),
+  options: z.array(z.string()).optional(),
+  context_summary: z.string().optional(),
+  urgency: z.string().optional(),
+  action: z.string().optional(),
+  action_input: json.optional(),
+  idempotency_key: z.string().optional().describe("The key that the call carries, to look it up at the other end."),
+  created_at: time,
+  expires_at: time,
+  approved: z.boolean().optional(),
+  answer: z.string().optional(),
+  comment: z.string().optional(),
+  decided_by: z.string().optional(),
+  channel: z.string().optional(),
+  decided_at: time.optional(),
+});
+
+export const traceRow = z.object({
+  iteration: z.int(),
+  thought: z.string(),
+  action: z.string().nullable().describe("Null for a reply that held neither a call nor an answer."),
+  action_input: json.describe("The arguments, bound ones included, or their raw text if it is not a JSON object."),
+  observation: json.optional(),
+  success: z.boolean().optional(),
+  timestamp: time,
+  attempts: z.int().optional().describe("Present when the call was started more than once."),
+  decisions: z.array(approvalView).optional(),
+});
+
+export const runSummary = z.object({
+  run_id: z.string(),
+  agent_run_id: z.string(),
+  status,
+  workflow_id: z.string().nullable(),
+  workflow_version: z.int().nullable().describe("Null for a draft, and for an agent with no workflow."),
+  tag: z.string().optional(),
+  iterations_used: z.int(),
+  total_tokens: z.number(),
+  cost_usd: cost,
+  error: cause.optional(),
+  created_at: time,
+  updated_at: time,
+});
+
+export const statusView = runSummary.extend({
+  waiting_on: z.enum(["queue", "model", "tool", "backoff", "approval"]).optional(),
+  backoff: z.object({ until: time, tries: z.int(), cause }).optional(),
+  input: jsonObject,
+  context: jsonObject,
+  reasoning_trace: z.array(traceRow),
+  pending_approvals: z.array(approvalView),
+  final_answer: json,
+  success: z.boolean(),
+});
+
+export const traceView = z.object({ run_id: z.string(), agent_run_id: z.string(), reasoning_trace: z.array(traceRow) });
+
+export const iterationView = z.object({
+  run_id: z.string(),
+  iteration: z.int(),
+  provider: z.string(),
+  api: z.string(),
+  request: json.describe("The body that the provider was sent."),
+  reply: z.object({
+    content: z.string(),
+    tool_calls: z.array(z.object({ id: z.string(), name: z.string(), arguments: z.string(), native: json.optional() })),
+    native: json.optional().describe("The rest of the provider's message, such as its reasoning."),
+  }),
+  usage: z.object({ input_tokens: z.number(), output_tokens: z.number(), total_tokens: z.number(), cost_usd: cost }),
+  timestamp: time,
+});
+
+export type ApprovalView = z.infer<typeof approvalView>;
+export type TraceRow = z.infer<typeof traceRow>;
+export type RunSummary = z.infer<typeof runSummary>;
+export type StatusView = z.infer<typeof statusView>;
+export type IterationView = z.infer<typeof iterationView>;

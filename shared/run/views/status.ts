@@ -1,0 +1,71 @@
+import { isoTime } from "../../text.ts";
+import type { Cause, Spend } from "../entries.ts";
+import { currentAgent, iterationsOf, openCalls, type Run, type RunStart, type Status, statusOf } from "../state.ts";
+import { viewApproval } from "./approval.ts";
+import type { RunSummary, StatusView } from "./schemas.ts";
+import { viewTrace } from "./trace.ts";
+
+/** The little that lists need to know of a run's trace. */
+export interface Progress {
+  status: Status;
+  iterations: number;
+  spend: Spend;
+  error?: Cause;
+  updatedAt: number;
+}
+
+export function progressOf(run: Run): Progress {
+  const { outcome, spend, updatedAt } = run;
+  const error = outcome && "cause" in outcome ? outcome.cause : undefined;
+  return { status: statusOf(run), iterations: iterationsOf(run), spend: { ...spend }, error, updatedAt };
+}
+
+/** Sums of prices pick up binary noise, far below a billionth of a dollar. */
+export const viewCost = (usd: number | null): number | null => (usd === null ? null : Math.round(usd * 1e12) / 1e12);
+
+export function viewSummary(run: Omit<RunStart, "plan" | "input">, progress: Progress): RunSummary {
+  return {
+    run_id: run.id,
+    agent_run_id: run.id,
+    status: progress.status,
+    workflow_id: run.workflow?.id ?? null,
+    workflow_version: run.workflow?.version ?? null,
+    tag: run.tag,
+    iterations_used: progress.iterations,
+    total_tokens: progress.spend.input + progress.spend.output,
+    cost_usd: viewCost(progress.spend.usd),
+    error: progress.error,
+    created_at: isoTime(run.createdAt),
+    updated_at: isoTime(progress.updatedAt),
+  };
+}
+
+/** `isStepping`: a worker holds the run's job. Only the queue knows that. */
+export function viewStatus(run: Run, now: number, isStepping: boolean): StatusView {
+  const answers = run.agents.flatMap(({ step, answer }) => (answer ? [[step.resultKey, answer] as const] : []));
+  const success = run.outcome?.status === "completed";
+  return {
+    ...viewSummary(run, progressOf(run)),
+    ...viewWait(run, now, isStepping),
+    input: run.input,
+    context: Object.fromEntries(answers),
+    reasoning_trace: viewTrace(run),
+    pending_approvals: run.pending.map((approval) => viewApproval(run, approval)),
+    final_answer: success ? (answers.at(-1)?.[1].answer ?? null) : null,
+    success,
+  };
+}
+
+function viewWait(run: Run, now: number, isStepping: boolean): Pick<StatusView, "waiting_on" | "backoff"> {
+  if (run.outcome) return {};
+  if (run.pending.length > 0) return { waiting_on: "approval" };
+  const agent = currentAgent(run);
+  const calls = openCalls(agent);
+  if (calls.some((call) => call.phase.is === "running" || call.phase.is === "lost")) return { waiting_on: "tool" };
+  const backoff = [agent, ...calls].map((delayed) => delayed?.backoff).find((found) => found && found.until > now);
+  if (!backoff) return { waiting_on: isStepping ? "model" : "queue" };
+  return {
+    waiting_on: "backoff",
+    backoff: { until: isoTime(backoff.until), tries: backoff.count, cause: backoff.cause },
+  };
+}

@@ -1,0 +1,86 @@
+import type { Problem } from "../errors.ts";
+import { isObject, type JsonObject } from "../json.ts";
+import { memoize } from "../memoize.ts";
+import { messageOf } from "../text.ts";
+import type { Action } from "./action.ts";
+import { checkHttpAction, httpPlaceholders } from "./http-template.ts";
+import { compileSchema, type Validator } from "./json-schema.ts";
+import { parseTemplate, pathsIn, rootOf } from "./template.ts";
+
+/** What must be known about a kind of action without running it. */
+interface Kind<Of extends Action> {
+  placeholders(action: Of): string[];
+  repeatable(action: Of): boolean;
+  problems(action: Of): Problem[];
+}
+
+const KINDS: { [Name in Action["kind"]]: Kind<Extract<Action, { kind: Name }>> } = {
+  http: {
+    placeholders: httpPlaceholders,
+    repeatable: (action) => action.http_method !== "POST" && action.http_method !== "PATCH",
+    problems: checkHttpAction,
+  },
+  llm: {
+    placeholders: (action) => pathsIn(parseTemplate(action.template)),
+    repeatable: () => true,
+    problems: () => [],
+  },
+};
+
+const kindOf = (action: Action): Kind<Action> => KINDS[action.kind];
+
+export function isSafeToRepeat(action: Action): boolean {
+  return action.idempotent ?? kindOf(action).repeatable(action);
+}
+
+export type Parameters = JsonObject & { properties: JsonObject; required: string[] };
+
+const ANY_SCALAR = { type: ["string", "number", "boolean"] };
+
+function declaredProperties({ parameters }: Action): JsonObject {
+  return isObject(parameters?.properties) ? parameters.properties : {};
+}
+
+/** The declared schema, plus a required scalar for each placeholder that it leaves out. */
+export const parametersOf = memoize((action: Action): Parameters => {
+  const declared = declaredProperties(action);
+  const roots = new Set(kindOf(action).placeholders(action).map(rootOf));
+  const implied = [...roots].filter((root) => !Object.hasOwn(declared, root));
+  const required = (action.parameters?.required ?? []) as string[];
+  return {
+    ...action.parameters,
+    type: "object",
+    properties: { ...declared, ...Object.fromEntries(implied.map((root) => [root, ANY_SCALAR])) },
+    required: [...new Set([...required, ...implied])],
+  };
+});
+
+export const validatorOf = memoize(
+  (action: Action): Validator => compileSchema({ unevaluatedProperties: false, ...parametersOf(action) }),
+);
+
+/** What is wrong with an action beyond the types of its fields. */
+export function checkAction(action: Action): Problem[] {
+  const nested = kindOf(action)
+    .placeholders(action)
+    .filter((path) => path.includes(".") && !Object.hasOwn(declaredProperties(action), rootOf(path)))
+    .map((path) => ({
+      field: "parameters",
+      message: `{{${path}}} reaches into "${rootOf(path)}", which is not declared. An action's placeholders name its arguments: declare it, or use a plain name and fill that with bind`,
+    }));
+  return [...kindOf(action).problems(action), ...nested, ...checkParameters(action)];
+}
+
+function checkParameters(action: Action): Problem[] {
+  if (!action.parameters) return [];
+  const { type, properties } = action.parameters;
+  if (type !== "object" && (type !== undefined || properties === undefined)) {
+    return [{ field: "parameters", message: 'must be a JSON Schema of the form {"type": "object", "properties": …}' }];
+  }
+  try {
+    compileSchema(action.parameters);
+    return [];
+  } catch (error) {
+    return [{ field: "parameters", message: `is not a usable JSON Schema (2020-12): ${messageOf(error)}` }];
+  }
+}

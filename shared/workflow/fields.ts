@@ -1,0 +1,54 @@
+import { z } from "zod";
+import { invalid } from "../errors.ts";
+import { isObject, type Json, type JsonObject } from "../json.ts";
+
+const NOT_BUILT = "is not supported by this version of Pawl";
+
+export const name = z.string().regex(/^[a-zA-Z0-9_-]{1,64}$/, "must be 1 to 64 letters, digits, _ or -");
+export const modelName = z.string().min(1).max(256);
+export const timeoutMs = z.int().min(1).max(3_600_000);
+
+// zod's own records copy their input, which drops a key named __proto__.
+export const json = z.unknown() as z.ZodType<Json>;
+export const jsonObject = z
+  .unknown()
+  .refine(isObject, "must be a JSON object")
+  .meta({ type: "object" }) as z.ZodType<JsonObject>;
+
+/** A field that Pawl knows of and does not act on. Accepting it would promise what will not happen. */
+export function notBuilt(advice: string = "leave it out"): z.ZodOptional<z.ZodNever> {
+  return z.never(`${NOT_BUILT}: ${advice}`).optional();
+}
+
+/** A switch of which only one position is built. */
+export function only<const Value extends string | boolean>(value: Value): z.ZodLiteral<Value> {
+  return z.literal(value, { error: (issue) => unsupported(issue.input, [value]) });
+}
+
+/** Words a union's refusal of a kind that it lacks. */
+export function unsupportedChoice(field: string, choices: string[]): { error: z.core.$ZodErrorMap } {
+  return { error: ({ input }) => (isObject(input) ? unsupported(input[field], choices) : undefined) };
+}
+
+function unsupported(given: unknown, choices: readonly unknown[]): string {
+  const advice = `use ${choices.map((choice) => JSON.stringify(choice)).join(" or ")}`;
+  return given === undefined ? `is required: ${advice}` : `${JSON.stringify(given)} ${NOT_BUILT}: ${advice}`;
+}
+
+const missingField: z.core.$ZodErrorMap = (issue) =>
+  issue.code === "invalid_type" && issue.input === undefined ? "is required" : undefined;
+
+/** Parses `value`, or throws a Refusal that names each field at fault. `whole` is what to call the value itself. */
+export function check<T>(schema: z.ZodType<T>, value: unknown, whole: string): T {
+  const result = schema.safeParse(value, { error: missingField });
+  if (result.success) return result.data;
+  const problems = result.error.issues.flatMap((issue) =>
+    issue.code === "unrecognized_keys"
+      ? issue.keys.map((key) => ({
+          field: [...issue.path, key].join("."),
+          message: "is not a known field: check its spelling, or remove it",
+        }))
+      : { field: issue.path.join(".") || whole, message: issue.message },
+  );
+  throw invalid(problems);
+}

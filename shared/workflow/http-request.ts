@@ -1,0 +1,134 @@
+import { isObject, type Json, type JsonObject, parseStored, toJson, toText } from "../json.ts";
+import type { HttpAction } from "./action.ts";
+import { fillJsonText, type HttpTemplate, hasControlCharacter, templateOf } from "./http-template.ts";
+import { lookUp, mapStrings, type Piece, parseConnectionTemplate } from "./template.ts";
+
+export interface HttpRequest {
+  url: string;
+  method: string;
+  headers: Record<string, string>;
+  body?: string;
+}
+
+/** An argument that cannot go where the action puts it. The message is for the model. */
+export class UnplaceableArgument extends Error {}
+
+type Encode = (text: string) => string;
+type ValueOf = (piece: Piece) => Json | undefined;
+
+const asIs: Encode = (text) => text;
+const forUrl: Encode = (text) => encodeURIComponent(text.toWellFormed());
+const forXml: Encode = (text) => text.replace(/[<>&"']/g, (character) => `&#${character.charCodeAt(0)};`);
+const forJsonString: Encode = (text) => JSON.stringify(text).slice(1, -1);
+const FOR_TEXT_BODY = { form: forUrl, xml: forXml, text: asIs };
+
+/** The request that an action makes of these arguments, with each value encoded for the place where it lands. */
+export function buildHttpRequest(action: HttpAction, args: JsonObject, secret: (key: string) => string): HttpRequest {
+  const template = templateOf(action);
+  const read: ValueOf = (piece) =>
+    "path" in piece ? lookUp(args, piece.path) : "secret" in piece ? secret(piece.secret) : piece.text;
+  const unplaced = Object.fromEntries(Object.entries(args).filter(([name]) => !template.placed.has(name)));
+
+  const { body, leftOver } = buildBody(action, template, read, unplaced);
+  const headers = Object.fromEntries(
+    template.headers.flatMap(([name, value]) => (isBlank(value, read) ? [] : [[name, headerValue(name, value, read)]])),
+  );
+  if (body !== undefined) headers["content-type"] = template.contentType;
+  return { url: buildUrl(template, read, leftOver), method: action.http_method, headers, body };
+}
+
+function write(pieces: Piece[], read: ValueOf, encode: Encode): string {
+  let text = "";
+  for (const piece of pieces) text += "text" in piece ? piece.text : encode(toText(required(piece, read)));
+  return text;
+}
+
+function required(piece: Piece, read: ValueOf): Json {
+  const value = read(piece);
+  if (value === undefined) throw new UnplaceableArgument(`${nameOf([piece])}: is required`);
+  return value;
+}
+
+function nameOf(pieces: Piece[]): string {
+  return pieces.flatMap((piece) => ("path" in piece ? piece.path : [])).join(", ");
+}
+
+/** A header or query parameter is left out when the optional argument that it carries is. */
+function isBlank(pieces: Piece[], read: ValueOf): boolean {
+  return pieces.some((piece) => "path" in piece && read(piece) === undefined);
+}
+
+function buildUrl(template: HttpTemplate, read: ValueOf, extra: JsonObject): string {
+  const origin = write(template.origin, read, asIs);
+  const path = template.segments.map((segment) => `/${pathSegment(segment, read)}`).join("");
+  const query = template.query.flatMap((pair) => (isBlank(pair, read) ? [] : write(pair, read, forUrl)));
+  const url = path ? origin.replace(/\/$/, "") + path : origin;
+  const search = [...query, ...formPairs(extra)].join("&");
+  return search ? `${url}${url.includes("?") ? "&" : "?"}${search}` : url;
+}
+
+function pathSegment(pieces: Piece[], read: ValueOf): string {
+  const segment = write(pieces, read, forUrl);
+  // No encoding protects these: a URL parser resolves %2e%2e just as it does two dots.
+  if (/^(\.|%2e){0,2}$/i.test(segment) && nameOf(pieces)) {
+    throw new UnplaceableArgument(
+      `${nameOf(pieces)}: must not be empty, "." or "..", since it is part of a URL's path`,
+    );
+  }
+  return segment;
+}
+
+function headerValue(name: string, pieces: Piece[], read: ValueOf): string {
+  const value = write(pieces, read, asIs).trim();
+  if (hasControlCharacter(value)) {
+    throw new UnplaceableArgument(`${nameOf(pieces) || name}: must not hold a line break, since it goes in a header`);
+  }
+  // Headers travel as one byte per character; this spells other scripts in UTF-8.
+  return Buffer.from(value).toString("latin1");
+}
+
+/** A list repeats its name, and an object's fields go in brackets: `tag=a&tag=b&meta[key]=c`. */
+function formPairs(fields: JsonObject, nameFor: (key: string) => string = asIs): string[] {
+  const pairs = (name: string, value: Json): string[] => {
+    if (isObject(value)) return formPairs(value, (key) => `${name}[${key}]`);
+    if (!Array.isArray(value)) return [`${forUrl(name)}=${forUrl(toText(value ?? ""))}`];
+    return value.flatMap((item, index) => pairs(isObject(item) ? `${name}[${index}]` : name, item));
+  };
+  return Object.entries(fields).flatMap(([key, value]) => pairs(nameFor(key), value));
+}
+
+/** `leftOver` is what the body has no room for, and so goes to the query. */
+function buildBody(
+  action: HttpAction,
+  { format }: HttpTemplate,
+  read: ValueOf,
+  unplaced: JsonObject,
+): { body?: string; leftOver: JsonObject } {
+  const writes = ["POST", "PUT", "PATCH"].includes(action.http_method);
+  const declared = action.body ?? (writes && (format === "json" || format === "form") ? {} : undefined);
+  if (declared === undefined) return { leftOver: unplaced };
+  if (typeof declared === "string" && format !== "json") {
+    const text = write(parseConnectionTemplate(declared), read, FOR_TEXT_BODY[format]);
+    if (format !== "form" || !writes) return { body: text, leftOver: unplaced };
+    return { body: [text, ...formPairs(unplaced)].join("&"), leftOver: {} };
+  }
+  const value = typeof declared === "string" ? jsonFromText(declared, read) : jsonFromTree(declared, read);
+  if (!isObject(value)) return { body: toJson(value), leftOver: unplaced };
+  // The definition's own fields come last, so that no argument can replace one.
+  const fields = writes ? { ...unplaced, ...value } : value;
+  return { body: format === "form" ? formPairs(fields).join("&") : toJson(fields), leftOver: writes ? {} : unplaced };
+}
+
+/** A string that is one placeholder and nothing else takes the argument's own type. */
+function jsonFromTree(tree: Json, read: ValueOf): Json | undefined {
+  return mapStrings(tree, (text) => {
+    const pieces = parseConnectionTemplate(text);
+    return pieces.length === 1 && pieces[0] ? read(pieces[0]) : write(pieces, read, asIs);
+  });
+}
+
+function jsonFromText(text: string, read: ValueOf): Json {
+  return parseStored(
+    fillJsonText(text, (piece, inString) => (inString ? write([piece], read, forJsonString) : toJson(read(piece)))),
+  );
+}

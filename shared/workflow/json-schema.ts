@@ -1,0 +1,43 @@
+import { Ajv2020, type ErrorObject, type Options } from "ajv/dist/2020.js";
+import formats from "ajv-formats";
+import { RE2JS } from "re2js";
+import type { Problem } from "../errors.ts";
+import { type JsonObject, rounded } from "../json.ts";
+
+export type Validator = (value: JsonObject) => Problem[];
+
+/** A user's pattern meets a model's text here. Matching in linear time keeps the pair from hanging a worker. */
+function linearRegExp(pattern: string): { test(text: string): boolean; toString(): string } {
+  const compiled = RE2JS.compile(RE2JS.translateRegExp(pattern));
+  return { test: (text) => compiled.matcher(text).find(), toString: () => pattern };
+}
+
+const OPTIONS: Options = {
+  strict: false,
+  logger: false,
+  allErrors: true,
+  ownProperties: true,
+  code: { regExp: Object.assign(linearRegExp, { code: "linearRegExp" }) },
+};
+
+const metaSchemaChecker = new Ajv2020(OPTIONS);
+
+/** Throws if the schema is not one. */
+export function compileSchema(schema: JsonObject): Validator {
+  // Without `$async`, which would make every value pass for now and fail later.
+  const { $schema, $async, ...rules } = rounded(schema);
+  metaSchemaChecker.validateSchema(rules, true);
+  // An Ajv of its own: a shared one would keep every schema for ever, and let one's `$id` answer another's `$ref`.
+  const ajv = formats.default(new Ajv2020({ ...OPTIONS, meta: false, validateSchema: false }), { mode: "fast" });
+  const validate = ajv.compile(rules);
+  return (value) => (validate(rounded(value)) ? [] : (validate.errors ?? []).map(toProblem));
+}
+
+function toProblem({ instancePath, params, message }: ErrorObject): Problem {
+  const path = instancePath.split("/").slice(1);
+  const surplus = params.additionalProperty ?? params.unevaluatedProperty;
+  if (surplus !== undefined) return { field: [...path, surplus].join("."), message: "is not a declared parameter" };
+  if (params.missingProperty) return { field: [...path, params.missingProperty].join("."), message: "is required" };
+  const choices = params.allowedValues ? `: ${JSON.stringify(params.allowedValues)}` : "";
+  return { field: path.join(".") || "arguments", message: `${message}${choices}` };
+}

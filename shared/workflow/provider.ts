@@ -1,0 +1,61 @@
+import { z } from "zod";
+import type { Problem } from "../errors.ts";
+import { LIMITS } from "../limits.ts";
+import { json, modelName, name, notBuilt, only, timeoutMs } from "./fields.ts";
+
+export const DEFAULT_PROVIDER = "default";
+export const DEFAULT_MODEL_TIMEOUT_MS = 600_000;
+
+const scriptedReply = z.union(
+  [
+    z.string(),
+    z.strictObject({
+      content: z.string().optional(),
+      tool_calls: z.array(z.strictObject({ name: z.string(), arguments: json.optional() })).optional(),
+    }),
+  ],
+  "must be text, or {content?, tool_calls?: [{name, arguments}]}",
+);
+
+const price = z.strictObject({ input: z.number().min(0), output: z.number().min(0) });
+const isBaseUrl = (text: string): boolean =>
+  text.includes("orgconfig:") || (/^https?:\/\/[^/@]+(\/|$)/i.test(text) && URL.canParse(text));
+
+export const providerSchema = z.strictObject({
+  name,
+  api: z.enum(["chat", "responses", "script"]).optional(),
+  base_url: z.string().refine(isBaseUrl, "must be an http:// or https:// address with no password in it").optional(),
+  api_key: z.string().min(1).max(LIMITS.secretCharacters).optional().meta({ writeOnly: true }),
+  aliases: z.record(modelName, modelName).optional(),
+  prices: z.record(modelName, price).optional().describe("USD per million tokens."),
+  stream: z.boolean().optional().describe("Ask for streamed replies, for servers and proxies that need it."),
+  timeout_ms: timeoutMs.optional().describe("The deadline of one model call, its whole body included."),
+  replies: z.array(scriptedReply).min(1).optional().describe("What a script provider plays to each run, in order."),
+  native_tools: only(true).optional(),
+  context_window: notBuilt(),
+  requests_per_minute: notBuilt(),
+  tokens_per_minute: notBuilt(),
+});
+
+export type Provider = z.output<typeof providerSchema>;
+
+/** What is wrong with a provider beyond the types of its fields. */
+export function checkProvider(provider: Provider): Problem[] {
+  const isScript = provider.api === "script";
+  const needed = isScript ? "replies" : "base_url";
+  const useless = isScript ? (["base_url", "api_key", "stream", "timeout_ms"] as const) : (["replies"] as const);
+  const unless = `${isScript ? "when" : "unless"} api is "script"`;
+  return [
+    ...(provider[needed] ? [] : [{ field: needed, message: `is required ${unless}` }]),
+    ...useless
+      .filter((field) => field in provider)
+      .map((field) => ({ field, message: `has no use ${unless}: remove it` })),
+  ];
+}
+
+/** `provider::model`, or a bare model of the default provider. */
+export function splitModel(reference: string): { provider: string; model: string } {
+  const at = reference.indexOf("::");
+  if (at < 0) return { provider: DEFAULT_PROVIDER, model: reference };
+  return { provider: reference.slice(0, at), model: reference.slice(at + 2) };
+}

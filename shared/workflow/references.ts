@@ -1,0 +1,30 @@
+import { type Json, type JsonObject, toText } from "../json.ts";
+import { isoTime } from "../text.ts";
+import { fill, lookUp, mapStrings, parseTemplate, pathsIn, stringsIn } from "./template.ts";
+
+const WHOLE_VALUE = /^@([^\s@]+)$/;
+
+export const SCOPE_ROOTS = ["input", "now", "__run_id"];
+
+/** What a workflow's references can see. `now` is the run's start, so that every worker reads the same. */
+export function scopeOf(run: { id: string; input: JsonObject; createdAt: number }): JsonObject {
+  return { input: run.input, now: isoTime(run.createdAt), __run_id: run.id };
+}
+
+/** The paths that a value of a definition refers to, as `@path` or `{{path}}`. */
+export function referencesIn(value: Json | undefined): string[] {
+  return stringsIn(value).flatMap((text) => WHOLE_VALUE.exec(text)?.[1] ?? pathsIn(parseTemplate(text)));
+}
+
+/** Expands a definition's value, once. `@path` keeps the type of what it finds; `@@` starts a literal `@`. */
+export function resolve(value: Json, scope: JsonObject): Json | undefined {
+  return mapStrings(value, (text) => {
+    const path = WHOLE_VALUE.exec(text)?.[1];
+    if (path) return lookUp(scope, path);
+    return fill(parseTemplate(text.startsWith("@@") ? text.slice(1) : text), scope);
+  });
+}
+
+export function resolveText(text: string, scope: JsonObject): string {
+  return toText(resolve(text, scope) ?? "");
+}

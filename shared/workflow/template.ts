@@ -1,0 +1,73 @@
+import { isObject, type Json, type JsonObject, toText } from "../json.ts";
+
+/** A piece of a definition's text. Text is cut up once, so a value that fills one piece is never searched for more. */
+export type Piece = { text: string } | { path: string } | { secret: string };
+
+const PLACEHOLDER = /\{\{([^{}"]+)\}\}/;
+const SECRET_KEY = /[\w.:-]*[\w-]/;
+const SECRET_REFERENCE = new RegExp(`orgconfig:(${SECRET_KEY.source})`);
+const WHOLE_SECRET_KEY = new RegExp(`^${SECRET_KEY.source}$`);
+
+export const isSecretKey = (key: string): boolean => WHOLE_SECRET_KEY.test(key);
+
+/** `String.split` with one capture group alternates between plain text and what was captured. */
+function cut(text: string, pattern: RegExp, toPiece: (captured: string) => Piece): Piece[] {
+  return text.split(pattern).flatMap((part, index) => (index % 2 ? toPiece(part) : part ? { text: part } : []));
+}
+
+/** Finds `{{path}}`. For text that a model reads, where secrets are never expanded. */
+export function parseTemplate(text: string): Piece[] {
+  return cut(text, PLACEHOLDER, (path) => ({ path: path.trim() }));
+}
+
+/** Finds `orgconfig:KEY`. */
+export function parseSecrets(text: string): Piece[] {
+  return cut(text, SECRET_REFERENCE, (secret) => ({ secret }));
+}
+
+/** Finds both. For an action's URL, headers and body. */
+export function parseConnectionTemplate(text: string): Piece[] {
+  return parseTemplate(text).flatMap((piece) => ("text" in piece ? parseSecrets(piece.text) : piece));
+}
+
+export function pathsIn(pieces: Piece[]): string[] {
+  return pieces.flatMap((piece) => ("path" in piece ? piece.path : []));
+}
+
+export function rootOf(path: string): string {
+  return path.split(".", 1)[0] ?? path;
+}
+
+/** Follows `a.b.0.length` through own properties only. */
+export function lookUp(scope: JsonObject, path: string): Json | undefined {
+  let value: Json | undefined = scope;
+  for (const key of path.split(".")) {
+    if (!(isObject(value) || Array.isArray(value)) || !Object.hasOwn(value, key)) return undefined;
+    value = (value as JsonObject)[key];
+  }
+  return value;
+}
+
+/** Plain text with each placeholder's value written in; one with no value leaves nothing. */
+export function fill(pieces: Piece[], scope: JsonObject): string {
+  let text = "";
+  for (const piece of pieces) {
+    const value = "path" in piece ? lookUp(scope, piece.path) : "text" in piece ? piece.text : undefined;
+    if (value !== undefined) text += toText(value);
+  }
+  return text;
+}
+
+/** A copy of `value` with each string replaced. A field whose replacement is undefined is left out. */
+export function mapStrings(value: Json, replace: (text: string) => Json | undefined): Json | undefined {
+  if (typeof value === "string") return replace(value);
+  if (Array.isArray(value)) return value.map((item) => mapStrings(item, replace)).filter((item) => item !== undefined);
+  if (!isObject(value)) return value;
+  const fields = Object.entries(value).map(([key, inner]) => [key, mapStrings(inner, replace)]);
+  return Object.fromEntries(fields.filter(([, inner]) => inner !== undefined));
+}
+
+export function stringsIn(value: Json | undefined): string[] {
+  if (typeof value === "string") return [value];
+  return Array.isArray(value) || isObject(value) ? Object.values(value).flatMap(stringsIn) : [];
+}
