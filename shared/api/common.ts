@@ -1,0 +1,24 @@
+import { z } from "zod";
+import { LIMITS } from "../limits.ts";
+import { json } from "../workflow/fields.ts";
+
+/** A number in a query string. */
+export function quantity(min: number, max: number): z.ZodType<number, unknown> {
+  const message = `must be a number from ${min} to ${max}`;
+  return z.coerce.number(message).min(min, message).max(max, message);
+}
+
+export const paging = {
+  limit: quantity(1, LIMITS.pageRows).transform(Math.floor).default(100),
+  cursor: z.string().optional().describe("The next_cursor of the page before."),
+};
+
+export function pageOf<Row extends z.ZodType>(
+  row: Row,
+): z.ZodObject<{ data: z.ZodArray<Row>; next_cursor: z.ZodNullable<z.ZodString> }> {
+  return z.object({ data: z.array(row), next_cursor: z.string().nullable() });
+}
+
+export const errorView = z.object({
+  error: z.object({ code: z.string(), message: z.string(), details: json.optional() }),
+});

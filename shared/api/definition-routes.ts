@@ -1,0 +1,119 @@
+import { z } from "zod";
+import { LIMITS } from "../limits.ts";
+import { actionSchema, actionUpdateSchema } from "../workflow/action.ts";
+import { jsonObject, notBuilt } from "../workflow/fields.ts";
+import { providerSchema } from "../workflow/provider.ts";
+import { definitionSchema } from "../workflow/steps.ts";
+import { isSecretKey } from "../workflow/template.ts";
+import { pageOf, paging } from "./common.ts";
+import type { Route } from "./route.ts";
+
+const stored = z.object({ id: z.string(), created_at: z.iso.datetime(), updated_at: z.iso.datetime() });
+
+const secretKey = z.string().max(128).refine(isSecretKey, "must be letters, digits, _ and -, with . or : between them");
+export const secretBody = z.strictObject({
+  key: secretKey,
+  value: z.string().min(1).max(LIMITS.secretCharacters).meta({ writeOnly: true }),
+});
+const secretView = stored.extend({ key: z.string() });
+
+const providerView = stored.extend({ ...providerSchema.omit({ api_key: true }).shape, has_api_key: z.boolean() });
+const actionView = z.intersection(stored.extend({ version: z.int() }), actionSchema);
+
+export const workflowBody = z.strictObject({
+  name: z.string().regex(/^[^\p{Cc}/]{1,128}$/u, "must be 1 to 128 characters, with no /"),
+  description: z.string().optional(),
+  definition: definitionSchema,
+  draft: z
+    .boolean()
+    .optional()
+    .describe("Whether to leave it unpublished. By default a new workflow is published, and a change is not."),
+  concurrency: notBuilt(),
+});
+const workflowView = stored.extend({
+  name: z.string(),
+  description: z.string().optional(),
+  definition: jsonObject.describe("The draft, as it was written."),
+  version: z.int().nullable().describe("The published version, which runs use."),
+  has_unpublished_changes: z.boolean(),
+});
+
+const deleted = z.object({ id: z.string(), deleted: z.literal(true) });
+
+/** The five routes that every kind of definition has. `:id` also takes a name. */
+function resource<
+  const Path extends string,
+  Create extends z.ZodType,
+  Update extends z.ZodType,
+  View extends z.ZodType,
+>(path: Path, noun: string, { create, update, view }: { create: Create; update: Update; view: View }) {
+  const one = `${path}/:id` as const;
+  return {
+    create: {
+      method: "post",
+      path,
+      summary: `Create a ${noun}`,
+      scope: "admin",
+      body: create,
+      statuses: [201],
+      response: view,
+    },
+    list: {
+      method: "get",
+      path,
+      summary: `List each ${noun}`,
+      scope: "read",
+      query: z.strictObject(paging),
+      response: pageOf(view),
+    },
+    get: { method: "get", path: one, summary: `Read a ${noun}`, scope: "read", response: view },
+    put: {
+      method: "put",
+      path: one,
+      summary: `Create or replace a ${noun}`,
+      scope: "admin",
+      body: update,
+      statuses: [200, 201],
+      response: view,
+    },
+    remove: { method: "delete", path: one, summary: `Delete a ${noun}`, scope: "admin", response: deleted },
+  } as const satisfies Record<string, Route>;
+}
+
+const secretResource = resource("/org-config", "secret", {
+  create: secretBody,
+  update: secretBody.partial({ key: true }),
+  view: secretView,
+});
+
+export const secretRoutes = {
+  ...secretResource,
+  create: { ...secretResource.create, summary: "Create or replace a secret", statuses: [200] },
+} as const satisfies Record<string, Route>;
+
+export const providerRoutes = resource("/providers", "model provider", {
+  create: providerSchema,
+  update: providerSchema.partial({ name: true }),
+  view: providerView,
+});
+
+export const actionRoutes = resource("/actions", "tool's action", {
+  create: actionSchema,
+  update: actionUpdateSchema,
+  view: actionView,
+});
+
+export const workflowRoutes = {
+  ...resource("/workflows", "workflow", {
+    create: workflowBody,
+    update: workflowBody.partial({ name: true }),
+    view: workflowView,
+  }),
+  publish: {
+    method: "post",
+    path: "/workflows/:id/publish",
+    summary: "Check the draft and publish it",
+    scope: "admin",
+    response: workflowView,
+  },
+} as const satisfies Record<string, Route>;

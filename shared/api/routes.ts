@@ -1,0 +1,43 @@
+import { z } from "zod";
+import { jsonObject } from "../workflow/fields.ts";
+import { actionRoutes, providerRoutes, secretRoutes, workflowRoutes } from "./definition-routes.ts";
+import type { Route } from "./route.ts";
+import { approvalRoutes, executeRoutes, runRoutes } from "./run-routes.ts";
+
+const health = z.object({ status: z.literal("ok") });
+
+export const serviceRoutes = {
+  health: { method: "get", path: "/health", summary: "Whether the process is up", scope: "public", response: health },
+  ready: {
+    method: "get",
+    path: "/health/ready",
+    summary: "Whether runs can be accepted, which takes MongoDB but not Redis",
+    scope: "public",
+    response: z.object({ status: z.enum(["ok", "degraded"]), mongodb: z.literal("up"), redis: z.enum(["up", "down"]) }),
+  },
+  openapi: {
+    method: "get",
+    path: "/openapi.json",
+    summary: "This API, as OpenAPI",
+    scope: "public",
+    response: jsonObject,
+  },
+} as const satisfies Record<string, Route>;
+
+/** The whole API, in the order in which paths are tried. */
+export const ROUTES = {
+  execute: executeRoutes,
+  runs: runRoutes,
+  approvals: approvalRoutes,
+  workflows: workflowRoutes,
+  actions: actionRoutes,
+  providers: providerRoutes,
+  secrets: secretRoutes,
+  service: serviceRoutes,
+} as const;
+
+export function allRoutes(): { group: keyof typeof ROUTES; name: string; route: Route }[] {
+  return Object.entries(ROUTES).flatMap(([group, routes]) =>
+    Object.entries<Route>(routes).map(([name, route]) => ({ group: group as keyof typeof ROUTES, name, route })),
+  );
+}

@@ -1,0 +1,143 @@
+import { z } from "zod";
+import { LIMITS } from "../limits.ts";
+import { approvalView, iterationView, runSummary, status, statusView, traceView } from "../run/views/schemas.ts";
+import { jsonObject, notBuilt, only } from "../workflow/fields.ts";
+import { reactProperties, toolList } from "../workflow/steps.ts";
+import { pageOf, paging, quantity } from "./common.ts";
+import type { Route } from "./route.ts";
+
+const tag = z.string().min(1).max(200).optional();
+const flag = z.stringbool("must be true or false").default(false);
+const wait = quantity(0, LIMITS.waitSeconds).describe("Seconds to hold the reply, until the run pauses or ends.");
+const words = z.string().max(LIMITS.commentCharacters).optional();
+const moment = z
+  .union([z.iso.datetime({ offset: true }), z.iso.date()], "must be a time such as 2027-01-31T09:00:00Z")
+  .transform(Date.parse)
+  .optional();
+
+const accepted = runSummary.pick({ run_id: true, agent_run_id: true, status: true });
+const acceptedOrMore = z.union([statusView, accepted]);
+
+const startQuery = { tag, priority: only("normal").optional(), previous_run_id: notBuilt() };
+const idempotency = { "Idempotency-Key": "Repeating a request with the same key and body gives the same run." };
+
+export const executeRoutes = {
+  workflow: {
+    method: "post",
+    path: "/workflows/:id/execute",
+    summary: "Start a run, with the body as its input",
+    scope: "run",
+    query: z.strictObject({ ...startQuery, wait: wait.default(0), draft: flag }),
+    headers: idempotency,
+    body: jsonObject,
+    statuses: [202],
+    response: acceptedOrMore,
+  },
+  agent: {
+    method: "post",
+    path: "/agents/execute",
+    summary: "Run one agent without saving a workflow",
+    scope: "run",
+    query: z.strictObject({ ...startQuery, wait: wait.default(240), async: flag }),
+    headers: idempotency,
+    body: z.strictObject({
+      objective: reactProperties.shape.objective.describe("Plain text: nothing in it is expanded."),
+      tools: toolList.optional(),
+      config: reactProperties.omit({ objective: true }).partial({ mode: true }).prefault({}),
+    }),
+    statuses: [200, 202],
+    response: acceptedOrMore,
+  },
+} as const satisfies Record<string, Route>;
+
+const readStatus = {
+  method: "get",
+  summary: "Read a run's status and trace",
+  scope: "read",
+  response: statusView,
+} as const;
+
+export const runRoutes = {
+  status: { ...readStatus, path: "/runs/:id/status" },
+  agentStatus: { ...readStatus, path: "/agents/:id/status" },
+  trace: {
+    method: "get",
+    path: "/agents/:id/trace",
+    summary: "Read a run's whole trace",
+    scope: "read",
+    response: traceView,
+  },
+  iteration: {
+    method: "get",
+    path: "/runs/:id/iterations/:n",
+    summary: "Read one model request and its reply",
+    scope: "read",
+    response: iterationView,
+  },
+  events: {
+    method: "get",
+    path: "/runs/:id/events",
+    summary: "Follow a run's events until it ends",
+    scope: "read",
+    headers: { "Last-Event-ID": "Resumes after this event." },
+    response: "events",
+  },
+  list: {
+    method: "get",
+    path: "/runs",
+    summary: "List runs, newest first",
+    scope: "read",
+    query: z.strictObject({
+      ...paging,
+      status: status.optional(),
+      workflow_id: z.string().optional().describe("A workflow's id or name."),
+      tag,
+      since: moment,
+      until: moment,
+      batch_id: notBuilt(),
+    }),
+    response: pageOf(runSummary),
+  },
+  cancel: { method: "post", path: "/runs/:id/cancel", summary: "Stop a run", scope: "run", response: accepted },
+  retry: {
+    method: "post",
+    path: "/runs/:id/retry",
+    summary: "Go on from where a failed run stopped",
+    scope: "run",
+    response: accepted,
+  },
+} as const satisfies Record<string, Route>;
+
+export const approvalRoutes = {
+  list: {
+    method: "get",
+    path: "/approvals",
+    summary: "List the approvals that wait, oldest first",
+    scope: "read",
+    query: z.strictObject({ ...paging, status: only("pending").optional() }),
+    response: pageOf(approvalView),
+  },
+  get: {
+    method: "get",
+    path: "/approvals/:id",
+    summary: "Read an approval and its decision",
+    scope: "read",
+    response: approvalView,
+  },
+  decide: {
+    method: "post",
+    path: "/approvals/:id",
+    summary: "Decide an approval",
+    scope: "approve",
+    body: z.strictObject({ approved: z.boolean().optional(), comment: words, answer: words, action_input: notBuilt() }),
+    response: approvalView,
+  },
+  resume: {
+    method: "post",
+    path: "/agents/:id/resume",
+    summary: "Decide a run's one open approval",
+    scope: "approve",
+    body: z.strictObject({ approved: z.boolean().optional(), human_input: words }),
+    response: accepted,
+  },
+} as const satisfies Record<string, Route>;

@@ -1,0 +1,65 @@
+import { Queue } from "bullmq";
+import type { Redis } from "ioredis";
+import { batcher } from "../batcher.ts";
+import type { Logger } from "../log.ts";
+import { messageOf } from "../text.ts";
+import { type JobData, type NewJob, QUEUE_NAME, stepJob, timerId, timerJob } from "./jobs.ts";
+import type { RedisPlace } from "./redis.ts";
+
+/**
+ * Adds and drops jobs. Nothing here throws when Redis is away: whatever a job would have said, MongoDB says too, and
+ * the sweeper reads it there. The methods that add tell whether they did.
+ */
+export class StepQueue {
+  readonly #redis: Redis;
+  readonly #queue: Queue<JobData>;
+  readonly #log: Logger;
+
+  constructor(redis: Redis, { prefix, log }: RedisPlace) {
+    this.#redis = redis;
+    this.#log = log;
+    this.#queue = new Queue(QUEUE_NAME, { connection: redis, prefix, skipVersionCheck: true, skipMetasUpdate: true });
+    this.#queue.on("error", (error) => log.debug({ err: error }, "queue error"));
+  }
+
+  readonly #add = batcher(async (jobs: NewJob[]) => {
+    const added = await this.#ifReachable(() => this.#queue.addBulk(jobs));
+    return jobs.map(() => added !== undefined);
+  });
+
+  wake(runId: string, iterations: number): Promise<boolean> {
+    return this.#add(stepJob(runId, iterations));
+  }
+
+  park(runId: string, until: number): Promise<boolean> {
+    return this.#add(timerJob(runId, until));
+  }
+
+  async dropTimer(runId: string, dueAt: number): Promise<void> {
+    await this.#ifReachable(() => this.#queue.remove(timerId(runId, dueAt)));
+  }
+
+  /** Whether a worker holds the run's step job at this moment. */
+  async isStepping(runId: string): Promise<boolean> {
+    const state = await this.#ifReachable(async () => {
+      const jobId = await this.#queue.getDeduplicationJobId(runId);
+      return jobId && this.#queue.getJobState(jobId);
+    });
+    return state === "active";
+  }
+
+  async isReachable(): Promise<boolean> {
+    return (await this.#ifReachable(() => this.#redis.ping())) !== undefined;
+  }
+
+  async #ifReachable<T>(command: () => Promise<T>): Promise<T | undefined> {
+    // BullMQ would wait for a first connection, however long that takes.
+    if (this.#redis.status !== "ready") return undefined;
+    try {
+      return await command();
+    } catch (error) {
+      this.#log.warn(`A Redis command failed, and the sweeper will make up for it: ${messageOf(error)}`);
+      return undefined;
+    }
+  }
+}

@@ -1,0 +1,85 @@
+import { LRUCache } from "lru-cache";
+import { parseStored } from "../json.ts";
+import type { Signals } from "../queue/signals.ts";
+import type { Cipher } from "../secrets/cipher.ts";
+import { Vault } from "../secrets/vault.ts";
+import { ownerOf } from "../store/definitions.ts";
+import type { Store } from "../store/store.ts";
+import type { Action } from "../workflow/action.ts";
+import { actionsUsedBy, type Surroundings } from "../workflow/compile.ts";
+import type { Provider } from "../workflow/provider.ts";
+import type { Definition } from "../workflow/steps.ts";
+
+/** What is resolved at each use and never pinned, so that a change reaches waiting runs. */
+export interface Connections {
+  vault: Vault;
+  providers: ReadonlyMap<string, Provider>;
+}
+
+/** How stale a look-up can be when the signal of a change is lost. */
+const TTL_MS = 2_000;
+
+/** The name in the vault of a provider's own key. No `orgconfig:` reference can spell it. */
+export const providerKeyName = (provider: string): string => `providers/${provider}/api_key`;
+
+/** Organisations' definitions and secrets, cached so briefly that no iteration costs a query and no change is missed. */
+export class Catalog {
+  readonly #store: Store;
+  readonly #signals: Signals;
+  readonly #cipher: Cipher;
+  readonly #defaultModel: string;
+  readonly #byOrg = new LRUCache<string, Map<string, Promise<unknown>>>({ max: 10_000, ttl: TTL_MS });
+
+  constructor(store: Store, signals: Signals, cipher: Cipher, defaultModel: string) {
+    this.#store = store;
+    this.#signals = signals;
+    this.#cipher = cipher;
+    this.#defaultModel = defaultModel;
+    signals.listen("catalogs", (org) => this.#byOrg.delete(org));
+  }
+
+  /** Loads once for all callers, until the organisation changes something or the time is up. */
+  cached<T>(org: string, key: string, load: () => Promise<T>): Promise<T> {
+    const entries = this.#byOrg.get(org) ?? new Map<string, Promise<unknown>>();
+    if (entries.size === 0) this.#byOrg.set(org, entries);
+    let loading = entries.get(key);
+    if (!loading) {
+      loading = load();
+      entries.set(key, loading);
+      loading.catch(() => entries.delete(key));
+    }
+    return loading as Promise<T>;
+  }
+
+  async changed(org: string): Promise<void> {
+    this.#byOrg.delete(org);
+    await this.#signals.tell("catalogs", [org]);
+  }
+
+  connections(org: string): Promise<Connections> {
+    return this.cached(org, "connections", async () => {
+      const secrets = new Map<string, string | undefined>();
+      const providers = new Map<string, Provider>();
+      for (const stored of await this.#store.definitions.ofKinds(org, ["secret", "provider"])) {
+        const { kind, name, body, sealed } = stored;
+        if (kind === "provider") providers.set(name, parseStored(body));
+        if (sealed)
+          secrets.set(kind === "provider" ? providerKeyName(name) : name, this.#cipher.open(sealed, ownerOf(stored)));
+      }
+      return { vault: new Vault(secrets), providers };
+    });
+  }
+
+  /** What a definition can refer to, as it stands now. */
+  async surroundings(org: string, definition: Definition): Promise<Surroundings> {
+    const names = actionsUsedBy(definition);
+    const [{ providers }, actions] = await Promise.all([
+      this.connections(org),
+      this.cached(org, `actions ${names}`, async () => {
+        const found = await this.#store.definitions.named({ org, kind: "action" }, names);
+        return new Map(found.map(({ name, body }) => [name, parseStored<Action>(body)]));
+      }),
+    ]);
+    return { actions, providers, defaultModel: this.#defaultModel };
+  }
+}

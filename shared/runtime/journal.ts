@@ -1,0 +1,130 @@
+import { parseStored, toJson } from "../json.ts";
+import type { Entry, Happening } from "../run/entries.ts";
+import { apply } from "../run/fold.ts";
+import { dueAt } from "../run/next.ts";
+import { iterationsOf, type Run, startRun } from "../run/state.ts";
+import { viewApproval } from "../run/views/approval.ts";
+import { progressOf } from "../run/views/status.ts";
+import type { Projection } from "../store/models.ts";
+import type { Runtime } from "./runtime.ts";
+
+export interface Manner {
+  /** Applies each entry that is read, for a caller that wants to see them go by. */
+  fold?: (run: Run, entry: Entry) => void;
+  /** How long an append outlasts an outage of MongoDB. */
+  patienceMs?: number;
+}
+
+/** One run's trace, folded, with the means to follow it and add to it. Its methods must not overlap. */
+export class Journal {
+  readonly run: Run;
+  /** Roughly how many characters of the run are in memory. */
+  size = 0;
+  readonly #runtime: Runtime;
+  readonly #fold: NonNullable<Manner["fold"]>;
+  readonly #patienceMs: number;
+  /** The marked entries seen, and the timers that the run was parked on before them. */
+  #unsettled: { seq: number; timer: number | undefined }[] = [];
+
+  private constructor(runtime: Runtime, run: Run, { fold = apply, patienceMs = 0 }: Manner) {
+    this.#runtime = runtime;
+    this.run = run;
+    this.#fold = fold;
+    this.#patienceMs = patienceMs;
+  }
+
+  /** Undefined if there is no such run, or if `org` is given and the run is another's. */
+  static async open(
+    runtime: Runtime,
+    id: string,
+    org: string | undefined,
+    manner: Manner,
+  ): Promise<Journal | undefined> {
+    const { runs, traces, plans } = runtime.store;
+    const [stored, entries] = await Promise.all([runs.get(id), traces.readFrom({ runId: id, seq: 1 })]);
+    if (!stored || (org !== undefined && stored.org !== org)) return undefined;
+
+    const { createdAt, workflow, tag } = stored;
+    const plan = await plans.get(stored.plan);
+    const run = startRun({ id, org: stored.org, plan, input: parseStored(stored.input), createdAt, workflow, tag });
+    const journal = new Journal(runtime, run, manner);
+    journal.size = stored.input.length;
+    for (const entry of entries) journal.#take(entry, entry.unsettled);
+    return journal;
+  }
+
+  /** Folds what others have appended. */
+  async catchUp(): Promise<void> {
+    const entries = await this.#runtime.store.traces.readFrom({ runId: this.run.id, seq: this.run.head + 1 });
+    for (const entry of entries) this.#take(entry, entry.unsettled);
+  }
+
+  /** Appends what was decided from the run as it stands. If someone else moved first, it folds their move instead. */
+  async append(happening: Happening, at: number, fromOutside: boolean = false): Promise<"appended" | "superseded"> {
+    const { id: runId, head, outcome, pending } = this.run;
+    const entry = { ...happening, at };
+    // The sweeper is not looking at a run that is at rest, so a crash before `settle` must leave a mark to find.
+    const unsettled = fromOutside || outcome !== undefined || pending.length > 0;
+    const result = await this.#runtime.store.traces.appendAt(
+      { runId, seq: head + 1 },
+      entry,
+      unsettled,
+      this.#patienceMs,
+    );
+    if (result === "superseded") await this.catchUp();
+    else {
+      this.#take(entry, unsettled);
+      this.#runtime.signals.runChanged(runId);
+    }
+    return result;
+  }
+
+  #take(entry: Entry, unsettled: boolean | undefined): void {
+    if (unsettled) this.#unsettled.push({ seq: this.run.head + 1, timer: timerOf(this.run, this.run.updatedAt) });
+    this.size += sizeOf(entry);
+    this.#fold(this.run, entry);
+  }
+
+  get isUnsettled(): boolean {
+    return this.#unsettled.length > 0;
+  }
+
+  /** Makes the queue and the projection agree with the trace. Anyone may do it, any number of times. */
+  async settle(now: number): Promise<void> {
+    const { queue, store, signals } = this.#runtime;
+    const { run } = this;
+    const due = dueAt(run, now);
+    const marks = this.#unsettled;
+
+    if (due !== undefined) await (due > now ? queue.park(run.id, due) : queue.wake(run.id, iterationsOf(run)));
+    for (const { timer } of marks) if (timer !== undefined && timer !== due) await queue.dropTimer(run.id, timer);
+    // These two take the run out of the sweeper's sight, so they come last.
+    await store.runs.projectUnlessNewer({ id: run.id, projection: project(run, due) });
+    if (marks.length > 0)
+      await store.traces.clearUnsettled(
+        run.id,
+        marks.map(({ seq }) => seq),
+      );
+    this.#unsettled = [];
+    signals.runSettled(run.id);
+  }
+}
+
+function timerOf(run: Run, now: number): number | undefined {
+  const due = dueAt(run, now);
+  return due === now ? undefined : due;
+}
+
+function project(run: Run, due: number | undefined): Projection {
+  const [oldest] = run.pending;
+  const approvals = oldest && toJson(run.pending.map((approval) => viewApproval(run, approval)));
+  return { ...progressOf(run), seq: run.head, dueAt: due, approvals, askedAt: oldest?.askedAt };
+}
+
+function sizeOf(entry: Entry): number {
+  const overhead = 500;
+  if (entry.type === "result") return overhead + entry.output.length;
+  if (entry.type !== "reply") return overhead;
+  const own = overhead + entry.text.length + (entry.native?.length ?? 0);
+  return entry.calls.reduce((sum, call) => sum + overhead + call.arguments.length, own);
+}

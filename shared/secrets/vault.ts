@@ -1,0 +1,51 @@
+import { Misconfigured } from "../errors.ts";
+import { parseSecrets } from "../workflow/template.ts";
+import { type Redact, redactor } from "./redact.ts";
+
+/** Anything shorter turns up by chance, and redacting it would damage honest text. */
+const MIN_LENGTH = { everywhere: 8, whereSent: 4 };
+
+/** One organisation's secrets, opened. A value is undefined if the current PAWL_SECRET does not open it. */
+export class Vault {
+  readonly #values: ReadonlyMap<string, string | undefined>;
+  readonly #redactors = new Map<string, Redact>();
+
+  constructor(values: ReadonlyMap<string, string | undefined>) {
+    this.#values = values;
+  }
+
+  has(key: string): boolean {
+    return this.#values.has(key);
+  }
+
+  get(key: string): string {
+    const value = this.#values.get(key);
+    if (value !== undefined) return value;
+    const message = this.has(key)
+      ? `The secret "${key}" was stored under another PAWL_SECRET: set that one as PAWL_SECRET_PREVIOUS, or store it again.`
+      : `There is no secret "${key}": store it with POST /org-config, then retry the run.`;
+    throw new Misconfigured("missing_secret", message);
+  }
+
+  /** Replaces each `orgconfig:KEY` in a connection field. */
+  expand(text: string): string {
+    return parseSecrets(text)
+      .map((piece) => ("secret" in piece ? this.get(piece.secret) : "text" in piece ? piece.text : ""))
+      .join("");
+  }
+
+  /** Removes every secret of the organisation from a reply, and with more care those in `sent`. */
+  redact(text: string, sent: string[] = []): string {
+    const known = [...this.#values.values()].filter((value) => value !== undefined);
+    const extra = sent.filter((value) => value.length < MIN_LENGTH.everywhere || !known.includes(value));
+    const name = JSON.stringify(extra);
+    let redact = this.#redactors.get(name);
+    if (!redact) {
+      redact = redactor([...atLeast(MIN_LENGTH.everywhere, known), ...atLeast(MIN_LENGTH.whereSent, extra)]);
+      this.#redactors.set(name, redact);
+    }
+    return redact(text);
+  }
+}
+
+const atLeast = (length: number, values: string[]): string[] => values.filter((value) => value.trim().length >= length);

@@ -1,0 +1,102 @@
+import type { Model } from "mongoose";
+import { newId } from "../ids.ts";
+import type { DefinitionDocument, DefinitionKind } from "./models.ts";
+import { isDuplicateKey } from "./mongo.ts";
+
+const ID_PREFIX: Record<DefinitionKind, string> = { secret: "sec", provider: "prv", action: "act", workflow: "wf" };
+
+const ID = new RegExp(`^(${Object.values(ID_PREFIX).join("|")})_[0-9a-z]{8}[0-9a-f]{16}$`);
+
+export const isDefinitionId = (text: string): boolean => ID.test(text);
+
+/** An organisation's definitions of one kind. */
+export type Shelf = Pick<DefinitionDocument, "org" | "kind">;
+export type Content = Pick<DefinitionDocument, "name" | "body" | "sealed" | "published">;
+
+/** What a sealed value is bound to. */
+export const ownerOf = ({ org, kind, name }: Shelf & { name: string }): string => `${org}/${kind}/${name}`;
+
+/** Secrets, providers, actions and workflows. Every query but the one for rotation names an organisation. */
+export class Definitions {
+  readonly #model: Model<DefinitionDocument>;
+
+  constructor(model: Model<DefinitionDocument>) {
+    this.#model = model;
+  }
+
+  async find(shelf: Shelf, idOrName: string): Promise<DefinitionDocument | undefined> {
+    const found = await this.#model.find({ ...shelf, $or: [{ _id: idOrName }, { name: idOrName }] }).lean();
+    return found.find(({ _id }) => _id === idOrName) ?? found[0];
+  }
+
+  named(shelf: Shelf, names: string[]): Promise<DefinitionDocument[]> {
+    return this.#model
+      .find({ ...shelf, name: { $in: names } })
+      .lean()
+      .exec();
+  }
+
+  ofKinds(org: string, kinds: DefinitionKind[]): Promise<DefinitionDocument[]> {
+    return this.#model
+      .find({ org, kind: { $in: kinds } })
+      .lean()
+      .exec();
+  }
+
+  page(shelf: Shelf, afterName: string, limit: number): Promise<DefinitionDocument[]> {
+    return this.#model
+      .find({ ...shelf, name: { $gt: afterName } })
+      .sort({ name: 1 })
+      .limit(limit)
+      .lean()
+      .exec();
+  }
+
+  async create(shelf: Shelf, content: Content): Promise<DefinitionDocument | "name taken"> {
+    const now = Date.now();
+    const document = {
+      _id: newId(ID_PREFIX[shelf.kind]),
+      ...shelf,
+      ...content,
+      revision: 1,
+      createdAt: now,
+      updatedAt: now,
+    };
+    return orNameTaken(this.#model.create(document).then(() => document));
+  }
+
+  async replaceIfUnchanged(
+    old: DefinitionDocument,
+    content: Content,
+  ): Promise<DefinitionDocument | "changed" | "name taken"> {
+    const { _id, org, kind, revision, createdAt } = old;
+    const document = { _id, org, kind, ...content, revision: revision + 1, createdAt, updatedAt: Date.now() };
+    const replaced = this.#model.replaceOne({ _id, revision }, document).exec();
+    return orNameTaken(replaced.then(({ matchedCount }) => (matchedCount > 0 ? document : ("changed" as const))));
+  }
+
+  async remove({ _id }: DefinitionDocument): Promise<void> {
+    await this.#model.deleteOne({ _id });
+  }
+
+  allSealed(): AsyncIterable<DefinitionDocument> {
+    return this.#model
+      .find({ sealed: { $exists: true } })
+      .lean()
+      .cursor();
+  }
+
+  /** Leaves the value alone if it was replaced in the meantime. */
+  async reseal({ _id, sealed: old }: DefinitionDocument, sealed: string): Promise<void> {
+    await this.#model.updateOne({ _id, sealed: old }, { $set: { sealed } });
+  }
+}
+
+async function orNameTaken<T>(write: Promise<T>): Promise<T | "name taken"> {
+  try {
+    return await write;
+  } catch (error) {
+    if (isDuplicateKey(error)) return "name taken";
+    throw error;
+  }
+}

@@ -1,0 +1,106 @@
+import { type Connection, type Model, Schema } from "mongoose";
+import type { Entry } from "../run/entries.ts";
+import type { RunStart } from "../run/state.ts";
+import type { Progress } from "../run/views/status.ts";
+
+// JSON from users, models and tools is stored as text: BSON has no room for some of its keys and numbers.
+
+/** What lists and the sweeper know of a run. It is derived from the trace, and may lag behind it. */
+export interface Projection extends Progress {
+  /** The entry that it was derived at. */
+  seq: number;
+  /** When a worker should look at the run. Absent once it has ended. */
+  dueAt?: number;
+  /** The open approvals as JSON, and when the oldest was asked. */
+  approvals?: string;
+  askedAt?: number;
+}
+
+export interface RunDocument extends Omit<RunStart, "id" | "plan" | "input">, Projection {
+  _id: string;
+  format: number;
+  plan: string;
+  input: string;
+}
+
+export type TraceDocument = Entry & {
+  /** The run's id and the entry's number. Its uniqueness is the only lock that Pawl has. */
+  _id: string;
+  format: number;
+  /** Tells a writer whether an entry that it finds after a time-out is its own. */
+  token: string;
+  /** The entry changed a run that was at rest, and the projection may not show it yet. */
+  unsettled?: true;
+};
+
+/** A plan, or a tool result too long for an entry. */
+export interface TextDocument {
+  _id: string;
+  text: string;
+}
+
+export type DefinitionKind = "secret" | "provider" | "action" | "workflow";
+
+export interface DefinitionDocument {
+  _id: string;
+  org: string;
+  kind: DefinitionKind;
+  name: string;
+  /** For a workflow, its draft. */
+  body: string;
+  /** A secret's value or a provider's key, encrypted. */
+  sealed?: string;
+  /** How often it was saved. */
+  revision: number;
+  published?: { version: number; body: string };
+  createdAt: number;
+  updatedAt: number;
+}
+
+export interface KeyDocument {
+  _id: string;
+  org: string;
+  hash: string;
+  scopes: string[];
+  createdAt: number;
+  revokedAt?: number;
+}
+
+export interface Models {
+  runs: Model<RunDocument>;
+  traces: Model<TraceDocument>;
+  plans: Model<TextDocument>;
+  results: Model<TextDocument>;
+  definitions: Model<DefinitionDocument>;
+  keys: Model<KeyDocument>;
+}
+
+/** A schema for the fields that queries cast and index. The interfaces above hold the rest. */
+function schema(fields: Record<string, unknown> = {}): Schema {
+  return new Schema({ _id: String, ...fields }, { strict: false, minimize: false, versionKey: false });
+}
+
+const onlyWith = (field: string): object => ({ partialFilterExpression: { [field]: { $exists: true } } });
+
+export function defineModels(connection: Connection): Models {
+  const newestFirst = { createdAt: -1, _id: -1 } as const;
+  const schemas: Record<keyof Models, Schema> = {
+    runs: schema({ org: String, status: String, tag: String, createdAt: Number })
+      .index({ org: 1, ...newestFirst })
+      .index({ org: 1, status: 1, ...newestFirst })
+      .index({ org: 1, "workflow.id": 1, ...newestFirst })
+      .index({ org: 1, tag: 1, ...newestFirst }, onlyWith("tag"))
+      .index({ org: 1, askedAt: 1, _id: 1 }, onlyWith("askedAt"))
+      .index({ dueAt: 1, _id: 1 }, onlyWith("dueAt")),
+    traces: schema().index({ unsettled: 1, _id: 1 }, onlyWith("unsettled")),
+    plans: schema(),
+    results: schema(),
+    definitions: schema({ org: String, kind: String, name: String }).index(
+      { org: 1, kind: 1, name: 1 },
+      { unique: true },
+    ),
+    keys: schema({ org: String, hash: String }).index({ hash: 1 }, { unique: true }),
+  };
+  const models = Object.entries(schemas).map(([name, shape]) => [name, connection.model(name, shape, name)]);
+  return Object.fromEntries(models);
+}

@@ -1,0 +1,71 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import mongoose, { type Model } from "mongoose";
+import { Refusal } from "../errors.ts";
+import { FORMAT } from "../run/entries.ts";
+
+const { MongoError, MongoBulkWriteError, MongoServerError } = mongoose.mongo;
+const DUPLICATE_KEY = 11_000;
+const RESEND_AFTER_MS = 200;
+
+export type Collection<Document extends { _id: string }> = mongoose.mongo.Collection<Document>;
+
+/** The driver's collection behind a model. The hot path uses it, since hydrating documents costs more than the I/O. */
+export function collectionOf<Document extends { _id: string }>(model: Model<Document>): Collection<Document> {
+  return model.db.getClient().db(model.db.name).collection<Document>(model.collection.collectionName);
+}
+
+/** MongoDB could not be reached, or could not serve. A write that ends so may still have been made. */
+export function isStoreError(error: unknown): boolean {
+  return error instanceof MongoError || error instanceof mongoose.Error;
+}
+
+/** No server answered, as opposed to one that turned the connection down. */
+export function isUnreachable(error: unknown): boolean {
+  return (
+    error instanceof mongoose.Error.MongooseServerSelectionError || error instanceof mongoose.mongo.MongoNetworkError
+  );
+}
+
+export function isDuplicateKey(error: unknown): boolean {
+  return error instanceof MongoServerError && error.code === DUPLICATE_KEY;
+}
+
+/** For each document, whether it went in; false means that its id is taken. Throws if any outcome is unknown. */
+export async function insertEach<Document extends { _id: string }>(
+  collection: Collection<Document>,
+  documents: Document[],
+): Promise<boolean[]> {
+  const inserted = documents.map(() => true);
+  try {
+    await collection.insertMany(documents as mongoose.mongo.OptionalUnlessRequiredId<Document>[], { ordered: false });
+  } catch (error) {
+    if (!(error instanceof MongoBulkWriteError) || error.result.getWriteConcernError()) throw error;
+    const duplicates = [error.writeErrors].flat().filter(({ code }) => code === DUPLICATE_KEY);
+    if (duplicates.length + error.result.insertedCount !== documents.length) throw error;
+    for (const { index } of duplicates) inserted[index] = false;
+  }
+  return inserted;
+}
+
+/** Repeats an idempotent operation through an outage, for as long as `patienceMs`. */
+export async function persist<T>(patienceMs: number, operation: () => Promise<T>): Promise<T> {
+  const giveUpAt = Date.now() + patienceMs;
+  for (;;) {
+    try {
+      return await operation();
+    } catch (error) {
+      if (!isStoreError(error) || Date.now() >= giveUpAt) throw error;
+      await sleep(RESEND_AFTER_MS);
+    }
+  }
+}
+
+export class NewerFormat extends Refusal {
+  constructor(id: string, format: number) {
+    super("unavailable", `${id} is stored in format ${format}, and this Pawl reads up to ${FORMAT}: upgrade it.`);
+  }
+}
+
+export function assertReadable({ _id, format }: { _id: string; format: number }): void {
+  if (format > FORMAT) throw new NewerFormat(_id, format);
+}

@@ -1,0 +1,32 @@
+import { LRUCache } from "lru-cache";
+import type { Model } from "mongoose";
+import { derivedId } from "../ids.ts";
+import { parseStored, toJson } from "../json.ts";
+import type { Plan } from "../workflow/plan.ts";
+import type { TextDocument } from "./models.ts";
+
+/** Plans by their content. They never change, so each process reads and compiles one once. */
+export class Plans {
+  readonly #model: Model<TextDocument>;
+  readonly #cache = new LRUCache<string, Plan>({
+    max: 1_000,
+    ignoreFetchAbort: true,
+    fetchMethod: async (id) => parseStored<Plan>((await this.#model.findById(id).orFail().lean()).text),
+  });
+
+  constructor(model: Model<TextDocument>) {
+    this.#model = model;
+  }
+
+  /** Stores the plan if it is new, and gives its id. */
+  async pin(org: string, plan: Plan): Promise<string> {
+    const text = toJson(plan);
+    const id = derivedId("plan", org, text);
+    if (!this.#cache.has(id)) await this.#model.updateOne({ _id: id }, { $setOnInsert: { text } }, { upsert: true });
+    return id;
+  }
+
+  async get(id: string): Promise<Plan> {
+    return this.#cache.get(id) ?? this.#cache.forceFetch(id);
+  }
+}

@@ -1,0 +1,66 @@
+import mongoose, { type Connection, type ConnectOptions } from "mongoose";
+import { Definitions } from "./definitions.ts";
+import { Keys } from "./keys.ts";
+import { defineModels } from "./models.ts";
+import { collectionOf } from "./mongo.ts";
+import { Plans } from "./plans.ts";
+import { Results } from "./results.ts";
+import { Runs } from "./runs.ts";
+import { Traces } from "./traces.ts";
+
+export interface Store {
+  /** The database's name, which also keeps installations apart in a shared Redis. */
+  name: string;
+  runs: Runs;
+  traces: Traces;
+  plans: Plans;
+  results: Results;
+  definitions: Definitions;
+  keys: Keys;
+  ping(): Promise<void>;
+  close(): Promise<void>;
+}
+
+const OPTIONS: ConnectOptions = {
+  // Nothing that was acknowledged or read may roll back.
+  writeConcern: { w: "majority", journal: true },
+  readConcern: { level: "majority" },
+  readPreference: "primary",
+  // An outage must show within seconds, where the defaults would wait for half a minute or for ever.
+  serverSelectionTimeoutMS: 2_000,
+  connectTimeoutMS: 2_000,
+  socketTimeoutMS: 4_000,
+  waitQueueTimeoutMS: 2_000,
+  bufferCommands: false,
+  ignoreUndefined: true,
+};
+
+const NAMES_DATABASE = /^[^/]+\/\/[^/]+\/[^?]/;
+
+export async function openStore(uri: string): Promise<Store> {
+  const connection = mongoose.createConnection();
+  try {
+    await connection.openUri(uri, { ...OPTIONS, ...(!NAMES_DATABASE.test(uri) && { dbName: "pawl" }) });
+    return await storeOn(connection);
+  } catch (error) {
+    await connection.destroy();
+    throw error;
+  }
+}
+
+async function storeOn(connection: Connection): Promise<Store> {
+  const models = defineModels(connection);
+  // Uniqueness cannot be relied on until the indexes stand.
+  await Promise.all(Object.values(models).map((model) => model.init()));
+  return {
+    name: connection.name,
+    runs: new Runs(collectionOf(models.runs)),
+    traces: new Traces(collectionOf(models.traces)),
+    plans: new Plans(models.plans),
+    results: new Results(models.results),
+    definitions: new Definitions(models.definitions),
+    keys: new Keys(models.keys),
+    ping: async () => void (await connection.getClient().db().command({ ping: 1 })),
+    close: () => connection.destroy(),
+  };
+}

@@ -1,0 +1,101 @@
+import { randomBytes } from "node:crypto";
+import { batcher } from "../batcher.ts";
+import { type Entry, FORMAT } from "../run/entries.ts";
+import type { TraceDocument } from "./models.ts";
+import { assertReadable, type Collection, insertEach, persist } from "./mongo.ts";
+
+/** An entry's place: `seq` counts from 1. */
+export interface Position {
+  runId: string;
+  seq: number;
+}
+
+const traceId = ({ runId, seq }: Position): string => `${runId}:${String(seq).padStart(7, "0")}`;
+const runIdOf = (id: string): string => id.slice(0, id.lastIndexOf(":"));
+
+const TOKEN_PREFIX = randomBytes(6).toString("base64url");
+let tokensMade = 0;
+
+/** The append-only log of every run. Appends and reads of different runs share round trips. */
+export class Traces {
+  readonly #collection: Collection<TraceDocument>;
+  readonly #insert = batcher((documents: TraceDocument[]) => insertEach(this.#collection, documents));
+  readonly #exists = batcher((ids: string[]) => this.#findExisting(ids));
+  readonly #readFrom = batcher((starts: Position[]) => this.#findRanges(starts));
+
+  constructor(collection: Collection<TraceDocument>) {
+    this.#collection = collection;
+  }
+
+  /**
+   * Inserts the entry at its number, unless someone else has. The caller must not send the next before this returns.
+   * Throws if MongoDB is away for longer than `patienceMs`, and then nobody knows whether the entry is there.
+   */
+  appendAt(
+    position: Position,
+    entry: Entry,
+    unsettled: boolean,
+    patienceMs: number,
+  ): Promise<"appended" | "superseded"> {
+    const token = TOKEN_PREFIX + (tokensMade++).toString(36);
+    const document: TraceDocument = { _id: traceId(position), format: FORMAT, token, ...entry };
+    if (unsettled) document.unsettled = true;
+
+    // After a time-out, finding nothing proves nothing: the write may be on its way. Only sending it again settles it.
+    return persist(patienceMs, async () => {
+      while (!(await this.#insert(document))) {
+        const winner = await this.#collection.findOne({ _id: document._id }, { projection: { token: 1 } });
+        if (winner) return winner.token === token ? "appended" : "superseded";
+      }
+      return "appended";
+    });
+  }
+
+  /** The entries from this position on. Nearly always there are none, which the index alone can tell. */
+  async readFrom(start: Position): Promise<TraceDocument[]> {
+    if (!(await this.#exists(traceId(start)))) return [];
+    const documents = await this.#readFrom(start);
+    documents.forEach(assertReadable);
+    // A read that spans a write can miss an entry and see its successor. The rest will come with the next read.
+    const gap = documents.findIndex(({ _id }, index) => _id !== traceId({ ...start, seq: start.seq + index }));
+    return gap < 0 ? documents : documents.slice(0, gap);
+  }
+
+  async #findExisting(ids: string[]): Promise<boolean[]> {
+    const options = { projection: { _id: 1 }, batchSize: ids.length + 1 };
+    const found = await this.#collection.find({ _id: { $in: ids } }, options).toArray();
+    const existing = new Set(found.map(({ _id }) => _id));
+    return ids.map((id) => existing.has(id));
+  }
+
+  async #findRanges(starts: Position[]): Promise<TraceDocument[][]> {
+    // ";" is the character after ":".
+    const ranges = starts.map((start) => ({ _id: { $gte: traceId(start), $lt: `${start.runId};` } }));
+    const found = await this.#collection.find({ $or: ranges }, { sort: { _id: 1 }, batchSize: 10_000 }).toArray();
+    const byRun = new Map(starts.map(({ runId }) => [runId, [] as TraceDocument[]]));
+    for (const document of found) byRun.get(runIdOf(document._id))?.push(document);
+    return starts.map((start) => {
+      const first = traceId(start);
+      return byRun.get(start.runId)?.filter(({ _id }) => _id >= first) ?? [];
+    });
+  }
+
+  /** Only to be called once the projection has been written at these entries or later. */
+  async clearUnsettled(runId: string, seqs: number[]): Promise<void> {
+    const ids = seqs.map((seq) => traceId({ runId, seq }));
+    await this.#collection.updateMany({ _id: { $in: ids } }, { $unset: { unsettled: "" } });
+  }
+
+  /** A page of the runs with an unsettled entry from before `time`. `last` is where the next page starts. */
+  async unsettledRuns(
+    time: number,
+    after: string | undefined,
+    limit: number,
+  ): Promise<{ runIds: string[]; last?: string }> {
+    const found = await this.#collection
+      .find({ unsettled: true, _id: { $gt: after ?? "" } }, { projection: { at: 1 }, sort: { _id: 1 }, limit })
+      .toArray();
+    const runIds = found.filter(({ at }) => at <= time).map(({ _id }) => runIdOf(_id));
+    return { runIds, last: found[limit - 1]?._id };
+  }
+}
