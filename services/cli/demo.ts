@@ -1,0 +1,93 @@
+import { SCOPES } from "../../shared/api/route.ts";
+import type { StatusView } from "../../shared/run/views/schemas.ts";
+import type { Runtime } from "../../shared/runtime/runtime.ts";
+
+const says = (content: string, name: string, args: object): object => ({
+  content,
+  tool_calls: [{ name, arguments: args }],
+});
+
+const SCRIPT = [
+  says("I will look the order up first.", "demo_get_order", { order_id: "1042" }),
+  says("It was paid for and shipped. Where is the parcel?", "demo_track_parcel", { parcel: "PX-77" }),
+  says("It never arrived, and a refund over $100 needs a person.", "__pause_for_human__", {
+    question: "The teapot of order 1042 was crushed in transit. Refund $140?",
+    options: ["Refund $140", "Send another"],
+  }),
+  says("A person has decided.", "__complete__", {
+    answer: "Order 1042 was destroyed in transit. The reviewer's decision on its refund is in the trace.",
+    confidence: 0.9,
+  }),
+];
+
+/** The shop's port differs at each start. As a secret it is read at each use, so it also reaches older runs. */
+const lookUp = (description: string, path: string): object => ({
+  kind: "http",
+  description,
+  http_method: "GET",
+  url: `orgconfig:demo:shop${path}`,
+});
+
+const AGENT = {
+  mode: "react",
+  model: "demo-script::scripted",
+  objective: "A customer writes about order {{input.order_id}}: {{input.message}} Ask before any refund over $100.",
+  tools: ["demo_get_order", "demo_track_parcel"].map((name) => ({ type: "action", name })),
+};
+
+/** Plays an example through the public API, as a user would, and says how to go on. */
+export async function playDemo({ config, store }: Runtime, url: string, shopUrl: string): Promise<void> {
+  const [name, value] = config.keyless
+    ? ["X-Org-Id", "local"]
+    : ["Authorization", `Bearer ${await store.keys.create("local", SCOPES)}`];
+  async function call(method: string, path: string, body: object): Promise<unknown> {
+    const response = await fetch(url + path, { method, headers: { [name]: value }, body: JSON.stringify(body) });
+    if (!response.ok) throw new Error(`${method} ${path}: ${await response.text()}`);
+    return response.json();
+  }
+
+  await call("PUT", "/org-config/demo:shop", { value: shopUrl });
+  await call("PUT", "/providers/demo-script", { api: "script", replies: SCRIPT });
+  await call("PUT", "/actions/demo_get_order", lookUp("Look up an order.", "/orders/{{order_id}}"));
+  await call("PUT", "/actions/demo_track_parcel", lookUp("Track a parcel.", "/parcels/{{parcel}}"));
+  await call("PUT", "/workflows/demo", {
+    draft: false,
+    definition: { actions: [{ type: "loop", properties: AGENT }] },
+  });
+  const run = await call("POST", "/workflows/demo/execute?wait=60", {
+    order_id: "1042",
+    message: "My teapot never came.",
+  });
+  console.log(tell(run as StatusView, url, `-H '${name}: ${value}'`));
+}
+
+function tell(run: StatusView, url: string, auth: string): string {
+  const [approval] = run.pending_approvals;
+  if (!approval) throw new Error(`its run is ${run.status}. ${run.error?.message ?? ""}`);
+  const rows = run.reasoning_trace.map(({ iteration, thought, action, action_input, observation }) =>
+    [
+      `  ${iteration}. ${thought}`,
+      `${action} ${JSON.stringify(action_input)}`,
+      observation && `→ ${JSON.stringify(observation)}`,
+    ]
+      .filter(Boolean)
+      .join("\n     "),
+  );
+  return `
+Demo: a support agent. Its model is scripted, so it needs no key; its tools are real HTTP calls.
+
+${rows.join("\n")}
+
+Run ${run.run_id} is paused. It holds no worker, and it survives a restart. Approve it:
+
+  curl ${url}/approvals/${approval.id} ${auth} -H 'Content-Type: application/json' -d '{"approved": true, "answer": "Refund $140"}'
+
+Then read how it ended:
+
+  curl ${url}/runs/${run.run_id}/status ${auth}
+
+To use a real model, start Pawl with OPENAI_API_KEY set (and OPENAI_BASE_URL for another provider), and ask:
+
+  curl ${url}/agents/execute ${auth} -H 'Content-Type: application/json' -d '{"objective": "Where is order 1042?", "tools": ["demo_get_order", "demo_track_parcel"], "config": {"model": "gpt-5-mini"}}'
+`;
+}

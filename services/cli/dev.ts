@@ -1,0 +1,40 @@
+import { startLocalStores } from "../../infra/stores/local.ts";
+import type { Config, Settings } from "../../shared/config.ts";
+import { messageOf } from "../../shared/text.ts";
+import { startIngress } from "../ingress/start.ts";
+import { startWorker } from "../worker/start.ts";
+import { playDemo } from "./demo.ts";
+import { startDemoShop } from "./demo-shop.ts";
+import { keptSecret } from "./kept-secret.ts";
+import { serve } from "./roles.ts";
+
+export async function runDev(settings: Settings, withDemo: boolean): Promise<void> {
+  const { PAWL_DATA_DIR: dataDir, MONGODB_URI: mongoUri, REDIS_URL: redisUrl } = settings;
+  const stores = await startLocalStores({ dataDir, mongoUri, redisUrl, say: console.log });
+  try {
+    const shop = withDemo ? await startDemoShop() : undefined;
+    const config: Config = {
+      ...settings,
+      MONGODB_URI: stores.mongoUri,
+      REDIS_URL: stores.redisUrl,
+      PAWL_SECRET: settings.PAWL_SECRET ?? (await keptSecret(dataDir)),
+      PAWL_SHARED_KEY_ORGS: ["*"],
+      PAWL_ALLOW_HOSTS: [...settings.PAWL_ALLOW_HOSTS, ...(shop ? [shop.allowRule] : [])],
+      // Under the demo, the run's own log lines would break up its story.
+      LOG_LEVEL: withDemo && !process.env.LOG_LEVEL ? "warn" : settings.LOG_LEVEL,
+      keyless: !settings.PAWL_PUBLIC_URL,
+    };
+    await serve(config, async (runtime) => {
+      const ingress = await startIngress(runtime);
+      const worker = startWorker(runtime);
+      console.log(`Pawl is listening on ${ingress.url}, with its data in ${dataDir}. Ctrl-C stops it.`);
+      if (shop)
+        playDemo(runtime, ingress.url, shop.url).catch((error) =>
+          console.error(`The demo failed: ${messageOf(error)}`),
+        );
+      return [ingress, worker];
+    });
+  } finally {
+    await stores.stop();
+  }
+}

@@ -1,0 +1,29 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { type Config, requiring, type Settings } from "../../shared/config.ts";
+import { createLogger } from "../../shared/log.ts";
+import { openRuntime, type Runtime, type Service } from "../../shared/runtime/runtime.ts";
+
+const ROLES = {
+  ingress: async (runtime: Runtime) => (await import("../ingress/start.ts")).startIngress(runtime),
+  worker: async (runtime: Runtime) => (await import("../worker/start.ts")).startWorker(runtime),
+};
+
+export async function runRole(settings: Settings, role: keyof typeof ROLES): Promise<void> {
+  await serve(requiring(settings, "PAWL_SECRET", "MONGODB_URI", "REDIS_URL"), async (runtime) => [
+    await ROLES[role](runtime),
+  ]);
+}
+
+/** Runs services until SIGTERM or SIGINT, and then gives the work in hand a bounded time to finish. */
+export async function serve(config: Config, start: (runtime: Runtime) => Promise<Service[]>): Promise<void> {
+  const log = createLogger(config.LOG_LEVEL);
+  const runtime = await openRuntime(config, log);
+  // The handlers stay, since a second signal is as likely npm passing on the first as a wish to cut the drain short.
+  const told = new Promise((resolve) => process.on("SIGTERM", resolve).on("SIGINT", resolve));
+  const services = await start(runtime);
+
+  log.info({ signal: await told }, "draining");
+  const drained = Promise.all(services.map((service) => service.stop())).then(() => runtime.close());
+  const isLate = await Promise.race([drained, sleep(config.PAWL_DRAIN_SECONDS * 1000, true)]);
+  if (isLate) log.warn("PAWL_DRAIN_SECONDS has passed: the steps still in hand are left to another worker");
+}

@@ -1,0 +1,27 @@
+import type { Request, Response } from "express";
+import type { BodyOf, ParamsOf, QueryOf, ResponseOf, Route } from "../../shared/api/route.ts";
+import type { Json } from "../../shared/json.ts";
+import type { Runtime } from "../../shared/runtime/runtime.ts";
+import type { Caller } from "./auth.ts";
+import type { Watchers } from "./watchers.ts";
+
+export interface IngressContext extends Runtime {
+  watchers: Watchers;
+}
+
+/** A request that has passed its route's checks. */
+export interface Checked<R extends Route> {
+  context: IngressContext;
+  caller: R["scope"] extends "public" ? undefined : Caller;
+  params: ParamsOf<R>;
+  query: QueryOf<R>;
+  body: BodyOf<R>;
+  /** The body before any default was filled in. */
+  written: Json;
+  request: Request;
+  response: Response;
+}
+
+export type Handler<R extends Route> = (checked: Checked<R>) => Promise<ResponseOf<R>>;
+
+export type Handlers<Routes extends Record<string, Route>> = { [Name in keyof Routes]: Handler<Routes[Name]> };

@@ -1,0 +1,81 @@
+import {
+  type actionRoutes,
+  type providerRoutes,
+  secretBody,
+  type secretRoutes,
+} from "../../../shared/api/definition-routes.ts";
+import { invalid, refuseIfAny } from "../../../shared/errors.ts";
+import { parseStored, toJson } from "../../../shared/json.ts";
+import { type Content, ownerOf } from "../../../shared/store/definitions.ts";
+import { type Action, actionSchema } from "../../../shared/workflow/action.ts";
+import { checkAction } from "../../../shared/workflow/action-kinds.ts";
+import { checkModel } from "../../../shared/workflow/compile.ts";
+import { check } from "../../../shared/workflow/fields.ts";
+import { checkProvider, type Provider, providerSchema } from "../../../shared/workflow/provider.ts";
+import type { Handlers } from "../handler.ts";
+import { type Asking, Shelves, stamps } from "../shelves.ts";
+
+const secrets = new Shelves("secret", (stored) => ({ ...stamps(stored), key: stored.name }));
+
+function secretContent({ context, caller }: Asking, { key, value }: { key: string; value: string }): Content {
+  return {
+    name: key,
+    body: "{}",
+    sealed: context.cipher.seal(value, ownerOf({ org: caller.org, kind: "secret", name: key })),
+  };
+}
+
+export const secretHandlers: Handlers<typeof secretRoutes> = {
+  ...secrets.bodiless,
+  create: (checked) =>
+    secrets.upsert(checked, checked.body.key, () => secretContent(checked, checked.body)).then(({ view }) => view),
+  put: (checked) =>
+    secrets.put(checked, (key) => secretContent(checked, check(secretBody, { key, ...checked.body }, "body"))),
+};
+
+const providers = new Shelves("provider", (stored) => ({
+  ...stamps(stored),
+  ...parseStored<Omit<Provider, "api_key">>(stored.body),
+  has_api_key: stored.sealed !== undefined,
+}));
+
+function providerContent({ context, caller }: Asking, provider: Provider): Content {
+  refuseIfAny(checkProvider(provider));
+  const { api_key, ...open } = provider;
+  const sealed =
+    api_key && context.cipher.seal(api_key, ownerOf({ org: caller.org, kind: "provider", name: open.name }));
+  return { name: open.name, body: toJson(open), sealed };
+}
+
+export const providerHandlers: Handlers<typeof providerRoutes> = {
+  ...providers.bodiless,
+  create: (checked) => providers.create(checked, providerContent(checked, checked.body)),
+  put: (checked) =>
+    providers.put(checked, (name) =>
+      providerContent(checked, check(providerSchema, { name, ...checked.body }, "body")),
+    ),
+};
+
+const actions = new Shelves("action", (stored) => ({
+  ...stamps(stored),
+  version: stored.revision,
+  ...parseStored<Action>(stored.body),
+}));
+
+async function actionContent({ context, caller }: Asking, action: Action): Promise<Content> {
+  refuseIfAny(checkAction(action));
+  if (action.kind === "llm" && action.model) {
+    const message = checkModel(action.model, (await context.catalog.connections(caller.org)).providers);
+    if (message) throw invalid({ field: "model", message });
+  }
+  return { name: action.action_name, body: toJson(action) };
+}
+
+export const actionHandlers: Handlers<typeof actionRoutes> = {
+  ...actions.bodiless,
+  create: async (checked) => actions.create(checked, await actionContent(checked, checked.body)),
+  put: (checked) =>
+    actions.put(checked, (action_name) =>
+      actionContent(checked, check(actionSchema, { action_name, ...checked.body }, "body")),
+    ),
+};

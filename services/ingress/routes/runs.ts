@@ -1,0 +1,65 @@
+import type { runRoutes } from "../../../shared/api/run-routes.ts";
+import { Refusal } from "../../../shared/errors.ts";
+import { cancel, retry } from "../../../shared/run/commands.ts";
+import { apply } from "../../../shared/run/fold.ts";
+import { iterationsOf, statusOf } from "../../../shared/run/state.ts";
+import { viewIteration } from "../../../shared/run/views/iteration.ts";
+import type { IterationView, StatusView } from "../../../shared/run/views/schemas.ts";
+import { viewSummary } from "../../../shared/run/views/status.ts";
+import { viewTrace } from "../../../shared/run/views/trace.ts";
+import { quote } from "../../../shared/text.ts";
+import type { Checked, Handlers } from "../handler.ts";
+import { briefly, changeRun, inFull, openRun } from "../journals.ts";
+import { paginate } from "../paging.ts";
+import { streamEvents } from "./events.ts";
+
+async function status({ context, caller, params }: Checked<typeof runRoutes.status>): Promise<StatusView> {
+  return inFull(context, (await openRun(context, caller, params.id)).run);
+}
+
+export const runHandlers: Handlers<typeof runRoutes> = {
+  status,
+  agentStatus: status,
+  events: streamEvents,
+
+  async trace({ context, caller, params }) {
+    const { run } = await openRun(context, caller, params.id);
+    return { run_id: run.id, agent_run_id: run.id, reasoning_trace: viewTrace(run) };
+  },
+
+  async iteration({ context, caller, params }) {
+    let found: IterationView | undefined;
+    const { run } = await openRun(context, caller, params.id, (before, entry) => {
+      if (entry.type === "reply" && `${iterationsOf(before) + 1}` === params.n) found = viewIteration(before, entry);
+      apply(before, entry);
+    });
+    if (found) return found;
+    throw new Refusal(
+      "not_found",
+      `There is no iteration ${quote(params.n, 20)}: they count from 1, and the run has had ${iterationsOf(run)}.`,
+    );
+  },
+
+  async list({ context: { store }, caller: { org }, query }) {
+    const { status, tag, since, until, workflow_id } = query;
+    // A deleted workflow's runs are still found by its id.
+    const workflowId =
+      workflow_id && ((await store.definitions.find({ org, kind: "workflow" }, workflow_id))?._id ?? workflow_id);
+    const { rows, next_cursor } = await paginate(
+      query,
+      (after, limit) => store.runs.list({ org, status, workflowId, tag, since, until }, after, limit),
+      (row) => [row.createdAt, row._id],
+    );
+    return { data: rows.map((row) => viewSummary({ ...row, id: row._id }, row)), next_cursor };
+  },
+
+  async cancel({ context, caller, params }) {
+    const run = await changeRun(context, caller, params.id, (found) => cancel(found, caller.actor));
+    return briefly(run.id, statusOf(run));
+  },
+
+  async retry({ context, caller, params }) {
+    const run = await changeRun(context, caller, params.id, (found) => retry(found, caller.actor));
+    return briefly(run.id, statusOf(run));
+  },
+};

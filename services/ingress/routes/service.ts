@@ -1,0 +1,21 @@
+import { openApiDocument } from "../../../shared/api/openapi.ts";
+import type { serviceRoutes } from "../../../shared/api/routes.ts";
+import type { JsonObject } from "../../../shared/json.ts";
+import { VERSION } from "../../../shared/version.ts";
+import type { Handlers } from "../handler.ts";
+
+let document: JsonObject | undefined;
+
+export const serviceHandlers: Handlers<typeof serviceRoutes> = {
+  health: async () => ({ status: "ok" }),
+
+  async ready({ context }) {
+    const [, isRedisUp] = await Promise.all([context.store.ping(), context.queue.isReachable()]);
+    return { status: isRedisUp ? "ok" : "degraded", mongodb: "up", redis: isRedisUp ? "up" : "down" };
+  },
+
+  async openapi() {
+    document ??= openApiDocument(VERSION);
+    return document;
+  },
+};

@@ -1,0 +1,119 @@
+// What secrets, providers, actions and workflows have in common.
+import type { Response } from "express";
+import { invalid, Refusal } from "../../shared/errors.ts";
+import type { Runtime } from "../../shared/runtime/runtime.ts";
+import { type Content, isDefinitionId, type Shelf } from "../../shared/store/definitions.ts";
+import type { DefinitionDocument, DefinitionKind } from "../../shared/store/models.ts";
+import { isoTime, quote } from "../../shared/text.ts";
+import type { Caller } from "./auth.ts";
+import { paginate } from "./paging.ts";
+
+function notFound({ kind }: Shelf, idOrName: string): Refusal {
+  return new Refusal("not_found", `There is no ${kind} with the id or name "${quote(idOrName, 128)}".`);
+}
+
+export async function findOrRefuse({ store }: Runtime, shelf: Shelf, idOrName: string): Promise<DefinitionDocument> {
+  const found = await store.definitions.find(shelf, idOrName);
+  if (!found) throw notFound(shelf, idOrName);
+  return found;
+}
+
+export function stamps({ _id, createdAt, updatedAt }: DefinitionDocument): {
+  id: string;
+  created_at: string;
+  updated_at: string;
+} {
+  return { id: _id, created_at: isoTime(createdAt), updated_at: isoTime(updatedAt) };
+}
+
+export interface Asking {
+  context: Runtime;
+  caller: Caller;
+}
+type AskingForOne = Asking & { params: { id: string } };
+type Revise = (name: string, old: DefinitionDocument | undefined) => Content | Promise<Content>;
+
+/** The handlers and writes for one kind of definition. */
+export class Shelves<View> {
+  readonly #kind: DefinitionKind;
+  readonly #view: (stored: DefinitionDocument) => View;
+
+  constructor(kind: DefinitionKind, view: (stored: DefinitionDocument) => View) {
+    this.#kind = kind;
+    this.#view = view;
+  }
+
+  #shelf({ caller }: Asking): Shelf {
+    return { org: caller.org, kind: this.#kind };
+  }
+
+  /** The handlers that take no body, which are the same for every kind. */
+  readonly bodiless = {
+    list: async (
+      asking: Asking & { query: { cursor?: string; limit: number } },
+    ): Promise<{ data: View[]; next_cursor: string | null }> => {
+      const { rows, next_cursor } = await paginate(
+        asking.query,
+        (after, limit) => asking.context.store.definitions.page(this.#shelf(asking), after?.[1] ?? "", limit),
+        ({ name }) => [0, name],
+      );
+      return { data: rows.map(this.#view), next_cursor };
+    },
+
+    get: async (asking: AskingForOne): Promise<View> =>
+      this.#view(await findOrRefuse(asking.context, this.#shelf(asking), asking.params.id)),
+
+    remove: async (asking: AskingForOne): Promise<{ id: string; deleted: true }> => {
+      const { store, catalog } = asking.context;
+      const stored = await findOrRefuse(asking.context, this.#shelf(asking), asking.params.id);
+      await store.definitions.remove(stored);
+      await catalog.changed(stored.org);
+      return { id: stored._id, deleted: true };
+    },
+  };
+
+  async put(asking: AskingForOne & { response: Response }, revise: Revise): Promise<View> {
+    const { view, isNew } = await this.upsert(asking, asking.params.id, revise);
+    if (isNew) asking.response.status(201);
+    return view;
+  }
+
+  async create(asking: Asking, content: Content): Promise<View> {
+    return this.#saved(asking, content, await asking.context.store.definitions.create(this.#shelf(asking), content));
+  }
+
+  /** Replaces the definition, or creates it under that name. `revise` is asked again if someone else saved first. */
+  async upsert(asking: Asking, idOrName: string, revise: Revise): Promise<{ view: View; isNew: boolean }> {
+    const { definitions } = asking.context.store;
+    const shelf = this.#shelf(asking);
+    for (;;) {
+      const old = await definitions.find(shelf, idOrName);
+      if (!old && isDefinitionId(idOrName)) throw notFound(shelf, idOrName);
+      const content = await revise(old?.name ?? idOrName, old);
+      if (!old && content.name !== idOrName) {
+        throw invalid({
+          field: "name",
+          message: `must be "${quote(idOrName, 128)}", as in the path, since there is no such ${shelf.kind} to rename`,
+        });
+      }
+      const saved = await (old ? definitions.replaceIfUnchanged(old, content) : definitions.create(shelf, content));
+      if (saved === "changed" || (saved === "name taken" && !old)) continue;
+      return { view: await this.#saved(asking, content, saved), isNew: !old };
+    }
+  }
+
+  async #saved(
+    { context, caller }: Asking,
+    { name }: Content,
+    saved: DefinitionDocument | "name taken",
+  ): Promise<View> {
+    if (saved === "name taken") {
+      throw new Refusal(
+        "conflict",
+        `The name "${name}" is taken: choose another, or replace that ${this.#kind} with PUT.`,
+      );
+    }
+    await context.catalog.changed(caller.org);
+    return this.#view(saved);
+  }
+}

@@ -1,0 +1,39 @@
+import { once } from "node:events";
+import { createServer } from "node:http";
+import type { AddressInfo } from "node:net";
+import { Refusal } from "../../shared/errors.ts";
+import type { Runtime, Service } from "../../shared/runtime/runtime.ts";
+import { messageOf } from "../../shared/text.ts";
+import { createApp } from "./app.ts";
+import { Watchers } from "./watchers.ts";
+
+/** Longer than a load balancer keeps a connection idle, so that it never reuses one that is being closed. */
+const KEEP_ALIVE_MS = 65_000;
+
+export async function startIngress(runtime: Runtime): Promise<Service & { url: string }> {
+  const { HOST, PORT } = runtime.config;
+  const watchers = new Watchers(runtime);
+  const server = createServer({ keepAliveTimeout: KEEP_ALIVE_MS }, createApp({ ...runtime, watchers }));
+  server.listen({ host: HOST, port: PORT, backlog: 4_096 });
+  await once(server, "listening").catch((error) => {
+    watchers.close();
+    throw new Refusal(
+      "unavailable",
+      `Cannot listen on ${HOST}:${PORT} (${messageOf(error)}): set another PORT or HOST.`,
+    );
+  });
+
+  const url = `http://${HOST.includes(":") ? `[${HOST}]` : HOST}:${(server.address() as AddressInfo).port}`;
+  runtime.log.info({ url }, "ingress listening");
+  return {
+    url,
+    async stop() {
+      const closed = once(server.close(), "close");
+      watchers.close();
+      // A connection that is busy now would be kept alive after its reply.
+      const closingIdle = setInterval(() => server.closeIdleConnections(), 50);
+      await closed;
+      clearInterval(closingIdle);
+    },
+  };
+}

@@ -1,0 +1,98 @@
+import { LRUCache } from "lru-cache";
+import { Refusal } from "../../shared/errors.ts";
+import type { StepJob } from "../../shared/queue/consumer.ts";
+import type { Cause } from "../../shared/run/entries.ts";
+import { Journal } from "../../shared/runtime/journal.ts";
+import { isStoreError } from "../../shared/store/mongo.ts";
+import { messageOf } from "../../shared/text.ts";
+import { PATIENCE_MS, type WorkerContext } from "./context.ts";
+import { step } from "./step.ts";
+
+/** After this many stalls a job is suspected of killing its worker, and steps alone. */
+const STALLS_BEFORE_SUSPICION = 3;
+const CRASHES_ALONE_BEFORE_FAILING = 2;
+
+const KILLS_ITS_WORKER: Cause = {
+  code: "worker_crash",
+  message: "A worker died or froze each time it stepped this run, also with no other run beside it. Look in its logs.",
+};
+
+const CACHE = { max: 20_000, maxSize: 64 * 1024 * 1024, ttl: 30_000 };
+
+/** Takes a worker's jobs: one step of a run at a time, on a cached fold where there is one. */
+export class Desk {
+  readonly #context: WorkerContext;
+  /** Runs between two steps. Only an optimisation: each step reads the trace's tail all the same. */
+  readonly #cache = new LRUCache<string, Journal>({ ...CACHE, sizeCalculation: (journal) => journal.size + 1 });
+  /** A run whose next step went to another worker would otherwise stay here until it was crowded out. */
+  readonly #purging = setInterval(() => this.#cache.purgeStale(), CACHE.ttl);
+  readonly #inHand = new Map<string, Promise<void>>();
+  #suspect: Promise<void> | undefined;
+
+  constructor(context: WorkerContext) {
+    this.#context = context;
+  }
+
+  take(job: StepJob): Promise<void> {
+    const isSuspect = job.stalls >= STALLS_BEFORE_SUSPICION;
+    // After a wipe of Redis, a run's new job can arrive while its old one is still at work here.
+    const ahead = isSuspect ? [...this.#inHand.values()] : [this.#inHand.get(job.runId), this.#suspect];
+    const work = Promise.all(ahead)
+      .then(() => (isSuspect ? this.#stepAlone(job) : this.#step(job.runId)))
+      .catch((error) => this.#recover(job.runId, error))
+      .then(() => {
+        if (this.#inHand.get(job.runId) === work) this.#inHand.delete(job.runId);
+      });
+    this.#inHand.set(job.runId, work);
+    if (isSuspect) this.#suspect = work;
+    return work;
+  }
+
+  /** Resolves when no step is in hand. */
+  async close(): Promise<void> {
+    clearInterval(this.#purging);
+    while (this.#inHand.size > 0) await Promise.all(this.#inHand.values());
+  }
+
+  async #step(runId: string): Promise<void> {
+    const cached = this.#cache.get(runId);
+    this.#cache.delete(runId);
+    await cached?.catchUp();
+    const journal = cached ?? (await this.#open(runId));
+    if (journal && (await step(this.#context, journal)) === "handed on") this.#cache.set(runId, journal);
+  }
+
+  /** Its neighbours stall as often as a run that kills its worker does. Only alone can it be told from them. */
+  async #stepAlone(job: StepJob): Promise<void> {
+    if (job.timesAlone >= CRASHES_ALONE_BEFORE_FAILING) return this.#fail(job.runId, KILLS_ITS_WORKER);
+    this.#context.log.warn(
+      { run_id: job.runId, stalls: job.stalls },
+      "stepping a run alone, since its job keeps stalling",
+    );
+    await job.noteAlone().catch(() => {});
+    return this.#step(job.runId);
+  }
+
+  /** The run stays due in MongoDB, so after an outage the sweeper brings it back. A bug would only come back with it. */
+  async #recover(runId: string, error: unknown): Promise<void> {
+    const { log } = this.#context;
+    if (isStoreError(error) || error instanceof Refusal) {
+      return log.warn({ run_id: runId }, `A step was put off: ${messageOf(error)}`);
+    }
+    log.error({ run_id: runId, err: error }, "a step threw");
+    const cause = { code: "internal_error", message: "Pawl hit a fault of its own. The worker's log has the details." };
+    await this.#fail(runId, cause).catch((err) =>
+      log.error({ run_id: runId, err }, "the run could not be marked as failed"),
+    );
+  }
+
+  async #fail(runId: string, cause: Cause): Promise<void> {
+    const journal = await this.#open(runId);
+    if (journal && !journal.run.outcome) await journal.append({ type: "failed", cause }, Date.now());
+    await journal?.settle(Date.now());
+  }
+
+  #open(runId: string): Promise<Journal | undefined> {
+    return Journal.open(this.#context, runId, undefined, { patienceMs: PATIENCE_MS });
+  }
+}

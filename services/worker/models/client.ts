@@ -1,0 +1,77 @@
+import { OpenAI } from "openai";
+import type { Dispatcher } from "undici";
+import { LIMITS } from "../../../shared/limits.ts";
+import { type Exchange, exchange } from "../../../shared/net/exchange.ts";
+import { readErrorBody } from "../../../shared/protocols/protocols.ts";
+
+type RequestOptions = Parameters<OpenAI["buildRequest"]>[0];
+type BuiltRequest = Awaited<ReturnType<OpenAI["buildRequest"]>>;
+
+/** The request or its reply never got through whole. The details stand apart, or the client would reword them. */
+export class TransportError extends Error {
+  readonly outcome: Exchange;
+
+  constructor(outcome: Exchange) {
+    super("no whole reply");
+    this.outcome = outcome;
+  }
+}
+
+/**
+ * The `openai` client over Pawl's own transport. That puts every call behind the address guard and under a deadline
+ * that covers its body (the client's ends at the headers), and spares it the cost of web streams and header objects.
+ * It also keeps what the client reads from the operator's environment out of requests to an organisation's provider.
+ */
+export class ModelClient extends OpenAI {
+  readonly #dispatcher: Dispatcher;
+  readonly #headers: Record<string, string>;
+  readonly #urls = new Map<string, string>();
+
+  constructor(baseUrl: URL, key: string | undefined, dispatcher: Dispatcher) {
+    super({
+      baseURL: baseUrl.origin + baseUrl.pathname,
+      defaultQuery: Object.fromEntries(baseUrl.searchParams),
+      apiKey: key || "none",
+      // A retry belongs in the queue, where waiting is free.
+      maxRetries: 0,
+      logLevel: "off",
+    });
+    this.#dispatcher = dispatcher;
+    this.#headers = {
+      "content-type": "application/json",
+      "user-agent": "pawl",
+      ...(key && { authorization: `Bearer ${key}` }),
+    };
+  }
+
+  /** Posts JSON and gives the body of a successful reply. Throws an APIError, with a TransportError as its cause if no reply came. */
+  async send(path: string, json: string, timeout: number): Promise<string> {
+    const response = await this.post(path, { body: json, timeout }).asResponse();
+    return response.text();
+  }
+
+  override async buildRequest({ path, body, timeout = this.timeout }: RequestOptions): Promise<BuiltRequest> {
+    const url = this.#urls.get(path) ?? this.buildURL(path, undefined);
+    this.#urls.set(path, url);
+    return { req: { method: "post", body } as BuiltRequest["req"], url, timeout };
+  }
+
+  override async fetchWithTimeout(url: unknown, init: RequestInit | undefined, timeout: number): Promise<Response> {
+    const outcome = await exchange(this.#dispatcher, {
+      url: new URL(url as string),
+      method: "POST",
+      headers: this.#headers,
+      body: init?.body as string,
+      deadline: Date.now() + timeout,
+      maxBytes: LIMITS.modelReplyBytes,
+    });
+    if (outcome.kind !== "answered") throw new TransportError(outcome);
+    const { status, headers, body, incomplete } = outcome;
+    const ok = status < 300;
+    if (ok && incomplete) throw new TransportError(outcome);
+
+    // As much of a Response as the client reads.
+    const text = async (): Promise<string> => (ok ? body.toString() : JSON.stringify(readErrorBody(body.toString())));
+    return { ok, status, headers: new Map(ok ? [] : Object.entries(headers)), text } as unknown as Response;
+  }
+}

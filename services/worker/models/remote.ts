@@ -1,0 +1,45 @@
+import type { Addressee, ModelReply, Prompt } from "../../../shared/protocols/protocol.ts";
+import { PROTOCOLS, readReply } from "../../../shared/protocols/protocols.ts";
+import type { Trouble } from "../../../shared/run/backoff.ts";
+import type { Endpoint } from "./endpoint.ts";
+import { troubleFromError, troubleFromReply } from "./trouble.ts";
+
+/** Asks a provider over HTTP. If it turns down a tuning parameter that this model lacks, it is asked again without. */
+export async function askRemote(
+  endpoint: Endpoint,
+  prompt: Prompt,
+  to: Addressee,
+  deadline?: number,
+): Promise<ModelReply | Trouble> {
+  const giveUpAt = deadline ?? Date.now() + endpoint.timeoutMs;
+  // Many imitators ignore or refuse the newer name of the token limit, and reasoning models refuse the older.
+  let addressee = { ...to, legacyMaxTokens: !endpoint.isOpenAi };
+
+  for (;;) {
+    const outcome = await post(endpoint, PROTOCOLS[to.api].write(prompt, addressee), to, giveUpAt);
+    const refuses = (parameter: RegExp): boolean =>
+      "code" in outcome && outcome.code === "provider_rejected" && parameter.test(outcome.message);
+
+    if (prompt.maxTokens !== undefined && addressee.legacyMaxTokens && refuses(/max_completion_tokens/)) {
+      addressee = { ...addressee, legacyMaxTokens: false };
+    } else if (prompt.temperature !== undefined && refuses(/\btemperature\b/)) {
+      prompt = { ...prompt, temperature: undefined };
+    } else return outcome;
+  }
+}
+
+async function post(
+  { client }: Endpoint,
+  json: string,
+  { api }: Addressee,
+  deadline: number,
+): Promise<ModelReply | Trouble> {
+  let body: string;
+  try {
+    body = await client.send(PROTOCOLS[api].path, json, deadline - Date.now());
+  } catch (error) {
+    return troubleFromError(error, Date.now());
+  }
+  const reply = readReply(api, body);
+  return "error" in reply ? troubleFromReply(reply) : reply;
+}

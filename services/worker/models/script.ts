@@ -1,0 +1,34 @@
+import { Misconfigured } from "../../../shared/errors.ts";
+import { asArguments } from "../../../shared/protocols/loose.ts";
+import type { ModelReply } from "../../../shared/protocols/protocol.ts";
+import { toolOf } from "../../../shared/run/calls.ts";
+import type { Call, Run } from "../../../shared/run/state.ts";
+import { type Provider, splitModel } from "../../../shared/workflow/provider.ts";
+
+/** Plays a provider's `replies`. The place in the script is read from the run, so any worker plays the same one. */
+export function playScript({ name, replies = [] }: Provider, { run, call }: { run: Run; call?: Call }): ModelReply {
+  const played = repliesBefore(run, name, call);
+  const reply = replies[played];
+  if (reply === undefined) {
+    const message = `The script of provider "${name}" has ${replies.length} replies, and the run asked for one more: add it, then retry.`;
+    throw new Misconfigured("script_exhausted", message);
+  }
+  const { content = "", tool_calls = [] } = typeof reply === "string" ? { content: reply } : reply;
+  const calls = tool_calls.map((made) => ({ id: "", name: made.name, arguments: asArguments(made.arguments) }));
+  return { text: content, calls, finish: "stop", tokens: { input: 0, output: 0 } };
+}
+
+/** Each turn takes a reply, and then each of its `llm` calls does, in their order. */
+function repliesBefore(run: Run, provider: string, asking: Call | undefined): number {
+  let count = 0;
+  for (const { reply, calls } of run.agents.flatMap((agent) => agent.turns)) {
+    if (reply.provider === provider) count++;
+    for (const call of calls) {
+      if (call === asking) return count;
+      const action = toolOf(call)?.action;
+      const isModelCall = action?.kind === "llm" && !call.asked.rejection;
+      if (isModelCall && splitModel(action.model ?? call.agent.step.model).provider === provider) count++;
+    }
+  }
+  return count;
+}

@@ -1,0 +1,38 @@
+import { withoutThinking } from "../../../shared/run/arguments.ts";
+import { quote } from "../../../shared/text.ts";
+import type { LlmAction } from "../../../shared/workflow/action.ts";
+import { fill, parseTemplate } from "../../../shared/workflow/template.ts";
+import { askModel } from "../models/ask.ts";
+import { BLAMES_THE_REQUEST } from "../models/trouble.ts";
+import { failure, type Invocation, type ToolOutcome } from "./tool.ts";
+
+export async function runLlm(
+  action: LlmAction,
+  { context, run, call, args, deadline }: Invocation,
+): Promise<ToolOutcome> {
+  const text = fill(parseTemplate(action.template), args);
+  const outcome = await askModel(context, {
+    run,
+    call,
+    deadline,
+    model: action.model ?? call.agent.step.model,
+    prompt: {
+      messages: [{ role: "user", text }],
+      tools: [],
+      maxTokens: action.max_tokens,
+      temperature: action.temperature,
+    },
+  });
+  if ("trouble" in outcome)
+    return BLAMES_THE_REQUEST.has(outcome.trouble.code) ? failure(outcome.trouble.message) : outcome;
+
+  const { reply, spend } = outcome;
+  const output = withoutThinking(reply.text);
+  if (reply.finish === "refused") return { ...failure(`The model refused. ${quote(output)}`.trim()), spend };
+  if (reply.finish === "cut") {
+    return { observation: { ok: false, output, prose: true, incomplete: "it was cut off at max_tokens" }, spend };
+  }
+  return output.trim()
+    ? { observation: { ok: true, output, prose: true }, spend }
+    : { ...failure("The model's reply was empty."), spend };
+}

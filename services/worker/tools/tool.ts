@@ -1,0 +1,31 @@
+import type { JsonObject } from "../../../shared/json.ts";
+import type { Trouble } from "../../../shared/run/backoff.ts";
+import type { Observation, Spend } from "../../../shared/run/entries.ts";
+import type { Call, Run } from "../../../shared/run/state.ts";
+import type { Connections } from "../../../shared/runtime/catalog.ts";
+import type { WorkerContext } from "../context.ts";
+
+export interface Invocation {
+  context: WorkerContext;
+  connections: Connections;
+  run: Run;
+  call: Call;
+  /** Validated, with the bound ones in place. */
+  args: JsonObject;
+  deadline: number;
+  /** The same for every attempt at this call. */
+  idempotencyKey: string;
+}
+
+/** Whatever text these hold is free of secrets. */
+export type ToolOutcome =
+  /** The model must react, to a success or a failure. */
+  | { observation: Observation; spend?: Spend }
+  /** It may have taken effect, and nobody can tell. */
+  | { lost: string }
+  /** It had no effect, and time or the user must react. */
+  | { trouble: Trouble };
+
+export const failure = (output: string): { observation: Observation } => ({
+  observation: { ok: false, output, prose: true },
+});
