@@ -1,0 +1,78 @@
+import { expect } from "vitest";
+import type { Wire } from "./valid-history.ts";
+import { parse } from "./world.ts";
+
+export interface Event {
+  id: string;
+  event: string;
+  data: Wire;
+}
+
+/** A caller of Pawl's HTTP API. A body given as a string is sent as it is. */
+export function apiClient(url: string, auth: Record<string, string>) {
+  async function send(method: string, path: string, body?: unknown, headers = {}) {
+    const response = await fetch(url + path, {
+      method,
+      headers: { "content-type": "application/json", ...auth, ...headers },
+      body: typeof body === "string" ? body : JSON.stringify(body),
+    });
+    const text = await response.text();
+    return { status: response.status, headers: response.headers, text, body: parse(text) };
+  }
+
+  /** The body of a request that must succeed. */
+  async function ok(method: string, path: string, body?: unknown, headers = {}) {
+    const reply = await send(method, path, body, headers);
+    expect(reply.status, `${method} ${path}: ${reply.text}`).toBeLessThan(300);
+    return reply.body;
+  }
+
+  const status = (runId: string) => ok("GET", `/runs/${runId}/status`);
+  let workflowsMade = 0;
+
+  return {
+    url,
+    send,
+    ok,
+    status,
+
+    /** Publishes a workflow of one ReAct step, and gives its id. */
+    async workflow(properties = {}): Promise<string> {
+      const step = {
+        type: "loop",
+        properties: { mode: "react", objective: "Do the job.", model: "test-model", ...properties },
+      };
+      return (await ok("POST", "/workflows", { name: `workflow-${++workflowsMade}`, definition: { actions: [step] } }))
+        .id;
+    },
+
+    submit: async (workflowId: string, input: unknown = {}): Promise<string> =>
+      (await ok("POST", `/workflows/${workflowId}/execute`, input)).run_id,
+
+    /** The run's status, once it is one of these. */
+    async until(runId: string, ...wanted: string[]) {
+      let run: Wire;
+      await expect
+        .poll(async () => (run = await status(runId)), { interval: 20 })
+        .toSatisfy(() => wanted.includes(run.status));
+      return run;
+    },
+
+    async *events(runId: string, lastEventId?: string): AsyncGenerator<Event> {
+      const headers = { ...auth, ...(lastEventId && { "last-event-id": lastEventId }) };
+      const response = await fetch(`${url}/runs/${runId}/events`, { headers });
+      expect(response.status).toBeLessThan(300);
+      let buffer = "";
+      for await (const chunk of response.body?.pipeThrough(new TextDecoderStream()) ?? []) {
+        const blocks = (buffer + chunk).split("\n\n");
+        buffer = blocks.pop() ?? "";
+        for (const block of blocks) {
+          const [, id, event, data] = /^id: (.*)\nevent: (.*)\ndata: (.*)$/s.exec(block) ?? [];
+          if (id && event && data) yield { id, event, data: JSON.parse(data) };
+        }
+      }
+    },
+  };
+}
+
+export type Api = ReturnType<typeof apiClient>;
