@@ -1,0 +1,29 @@
+import { Pool } from "undici";
+
+/** HTTP with one origin. Any reply but a success throws. */
+export class Client {
+  readonly #pool: Pool;
+  readonly #headers: Record<string, string>;
+
+  constructor(origin: string, headers: Record<string, string> = {}) {
+    this.#pool = new Pool(origin);
+    this.#headers = { "content-type": "application/json", ...headers };
+  }
+
+  /** A POST if there is a body, and otherwise a GET. */
+  async text(path: string, body?: string): Promise<string> {
+    const method = body === undefined ? "GET" : "POST";
+    const reply = await this.#pool.request({ method, path, body, headers: this.#headers });
+    const text = await reply.body.text();
+    if (reply.statusCode >= 300) throw new Error(`${method} ${path} answered ${reply.statusCode}: ${text}`);
+    return text;
+  }
+
+  async json<Reply>(path: string, body?: object): Promise<Reply> {
+    return JSON.parse(await this.text(path, JSON.stringify(body)));
+  }
+
+  close(): Promise<void> {
+    return this.#pool.destroy();
+  }
+}

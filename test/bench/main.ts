@@ -1,0 +1,70 @@
+import { availableParallelism, cpus, machine, release, totalmem, type } from "node:os";
+import { Argument, Command, InvalidArgumentError } from "commander";
+import { messageOf } from "../../shared/text.ts";
+import { withRig } from "./rig.ts";
+import type { Figures, Workload } from "./workload.ts";
+import { api } from "./workloads/api.ts";
+import { latency } from "./workloads/latency.ts";
+import { long } from "./workloads/long.ts";
+import { recovery } from "./workloads/recovery.ts";
+import { throughput } from "./workloads/throughput.ts";
+import { wide } from "./workloads/wide.ts";
+
+const WORKLOADS: Record<string, Workload> = { throughput, latency, long, wide, recovery, api };
+
+const command = new Command("npm run bench --")
+  .description("Measures the built Pawl through its API, on fresh stores, and checks every answer and call count.")
+  .addArgument(
+    new Argument("[workload...]", "what to measure").choices(Object.keys(WORKLOADS)).default(Object.keys(WORKLOADS)),
+  )
+  .option("--warmup <runs>", "unmeasured runs before each workload", wholeNumber, 2_000)
+  .option("--json", "print one JSON document in place of the tables")
+  .parse();
+const chosen: string[] = command.processedArgs[0];
+const { warmup, json } = command.opts<{ warmup: number; json?: true }>();
+
+const interruption = new AbortController();
+for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) {
+  process.on(signal, () => interruption.abort(new Error(`stopped by ${signal}`)));
+}
+
+const setting = { machine: describeMachine(), node: process.version, warmup };
+const results: Record<string, Figures> = {};
+if (!json) console.log(`${setting.machine}\nNode ${setting.node}, a warm-up of ${warmup} runs`);
+
+for (const name of chosen) {
+  const workload = WORKLOADS[name] as Workload;
+  if (!json) console.log(`\n${name}: ${workload.shape}`);
+  try {
+    results[name] = await withRig(workload, warmup, interruption.signal);
+  } catch (error) {
+    console.error(`${name} failed: ${messageOf(error)}`);
+    process.exit(1);
+  }
+  if (!json) printTable(results[name]);
+}
+if (json) console.log(JSON.stringify({ ...setting, results }, (_, value) => rounded(value), 2));
+
+function printTable(figures: Figures): void {
+  const rows: Record<string, Record<string, unknown>> = {};
+  for (const [column, values] of Object.entries(figures)) {
+    for (const [label, value] of Object.entries(values)) {
+      rows[label] = { ...rows[label], [column]: rounded(value) ?? "needs Linux, and stores outside Docker" };
+    }
+  }
+  console.table(rows);
+}
+
+function rounded(value: unknown): unknown {
+  return typeof value === "number" ? Number(value.toFixed(value < 100 ? 2 : 0)) : value;
+}
+
+function describeMachine(): string {
+  const memory = `${Math.round(totalmem() / 2 ** 30)} GiB`;
+  return `${availableParallelism()} cores of ${cpus()[0]?.model}, ${memory}, ${type()} ${release()} ${machine()}`;
+}
+
+function wholeNumber(text: string): number {
+  if (!/^\d+$/.test(text)) throw new InvalidArgumentError("It must be a whole number, such as 200.");
+  return Number(text);
+}

@@ -1,0 +1,127 @@
+import { execFile, fork } from "node:child_process";
+import { randomBytes } from "node:crypto";
+import { once } from "node:events";
+import { mkdtemp, readdir, readFile, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { promisify } from "node:util";
+import getPort from "get-port";
+import { mongo } from "mongoose";
+import { LOOPBACK, type Store } from "../../infra/stores/catalogue.ts";
+import { startLocalStores } from "../../infra/stores/local.ts";
+import { type Server, startServer } from "../../infra/stores/server.ts";
+import { Agent } from "./agent.ts";
+import { Client } from "./client.ts";
+import type { Figures, Workload } from "./workload.ts";
+
+/** A Pawl of its own for one workload, with the agent defined and no run yet. */
+export interface Rig {
+  api: Client;
+  agent: Agent;
+  /** How many unmeasured runs the user asked for. */
+  warmup: number;
+  /** Its name is also its key for the model, which so knows which worker calls. */
+  startWorker(name: string): Promise<Server>;
+  /** The size of MongoDB's documents, before compression and without indexes. */
+  storedBytes(): Promise<number>;
+}
+
+type Defer = (cleanUp: () => unknown) => void;
+
+const PAWL = fileURLToPath(new URL("../../dist/services/cli/pawl.js", import.meta.url));
+const READY_LINES = { dev: "Pawl is listening", ingress: "ingress listening", worker: "worker started" };
+const TIME_LIMIT_MS = 15 * 60_000;
+
+/** Measures a workload on a new rig. However that ends, no process or file is left. */
+export async function withRig(workload: Workload, warmup: number, interruption: AbortSignal): Promise<Figures> {
+  const dir = await mkdtemp(join(tmpdir(), "pawl-bench-"));
+  const cleanUps: (() => unknown)[] = [() => rm(dir, { recursive: true, force: true })];
+  try {
+    const rig = await startRig(dir, workload, (cleanUp) => cleanUps.unshift(cleanUp));
+    return await Promise.race([givingUp(interruption), workload.measure({ ...rig, warmup })]);
+  } finally {
+    await showWarnings(dir).catch(console.error);
+    for (const cleanUp of cleanUps) await Promise.resolve(cleanUp()).catch(console.error);
+  }
+}
+
+async function startRig(dir: string, workload: Workload, defer: Defer): Promise<Omit<Rig, "warmup">> {
+  const stores = await startLocalStores({ dataDir: dir, say: console.error });
+  defer(stores.stop);
+  const worldHost = await startWorld(defer);
+  const port = await getPort({ host: LOOPBACK });
+  const env = {
+    ...usersSettingsUnset(),
+    HOST: LOOPBACK,
+    PORT: `${port}`,
+    MONGODB_URI: stores.mongoUri,
+    REDIS_URL: stores.redisUrl,
+    PAWL_DATA_DIR: dir,
+    PAWL_SECRET: randomBytes(32).toString("hex"),
+    PAWL_SHARED_KEY_ORGS: "bench",
+    PAWL_ALLOW_HOSTS: worldHost,
+    OPENAI_BASE_URL: `http://${worldHost}/v1`,
+    ...workload.env,
+  };
+
+  /** It is started as the stores are, so that it too cannot outlive this process. */
+  async function startPawl(role: keyof typeof READY_LINES, name: string = role): Promise<Server> {
+    const command = { program: process.execPath, args: [PAWL, role], env: { ...env, OPENAI_API_KEY: name } };
+    const kind = { name: `pawl ${role}`, readyLine: READY_LINES[role] } as Store;
+    const server = await startServer(kind, command, join(dir, `${name}.log`));
+    defer(server.kill);
+    return server;
+  }
+
+  await startPawl(workload.ownWorkers ? "ingress" : "dev");
+  const key = await promisify(execFile)(process.execPath, [PAWL, "keys", "create", "--org", "bench"], {
+    env: { ...process.env, ...env },
+  });
+  const api = new Client(`http://${LOOPBACK}:${port}`, { authorization: `Bearer ${key.stdout.trim()}` });
+  const world = new Client(`http://${worldHost}`);
+  const database = new mongo.MongoClient(stores.mongoUri);
+  defer(() => Promise.all([api.close(), world.close(), database.close()]));
+
+  const agent = new Agent(api, world);
+  await agent.define(`http://${worldHost}`);
+  return {
+    api,
+    agent,
+    startWorker: (name) => startPawl("worker", name),
+    storedBytes: async () => (await database.db().stats()).dataSize,
+  };
+}
+
+/** Gives its host and port. */
+async function startWorld(defer: Defer): Promise<string> {
+  const world = fork(new URL("world.ts", import.meta.url));
+  const ended = once(world, "exit");
+  defer(() => world.kill() && ended);
+  const [port] = await Promise.race([once(world, "message"), ended.then(() => [])]);
+  if (!port) throw new Error("the model and the tool did not start");
+  return `${LOOPBACK}:${port}`;
+}
+
+/** What the user's shell sets for their own Pawl must not change what is measured. */
+function usersSettingsUnset(): NodeJS.ProcessEnv {
+  const names = Object.keys(process.env).filter((name) => /^(PAWL_|OPENAI_|LOG_LEVEL$)/.test(name));
+  return Object.fromEntries(names.map((name) => [name, undefined]));
+}
+
+function givingUp(interruption: AbortSignal): Promise<never> {
+  interruption.throwIfAborted();
+  return new Promise((_, reject) => {
+    interruption.addEventListener("abort", () => reject(interruption.reason));
+    setTimeout(() => reject(new Error(`it took over ${TIME_LIMIT_MS / 60_000} minutes`)), TIME_LIMIT_MS).unref();
+  });
+}
+
+/** The last of what each Pawl logged above the level `info`, since the logs are about to go. */
+async function showWarnings(dir: string): Promise<void> {
+  for (const file of (await readdir(dir)).filter((name) => name.endsWith(".log"))) {
+    const lines = (await readFile(join(dir, file), "utf8")).split("\n");
+    const warnings = lines.filter((line) => line && !line.startsWith('{"level":30') && !line.includes(READY_LINES.dev));
+    for (const line of warnings.slice(-20)) console.error(`${file}: ${line}`);
+  }
+}
