@@ -1,4 +1,4 @@
-import { isObject, type Json, type JsonObject } from "../json.ts";
+import { isObject, type Json, type JsonObject, tryParse } from "../json.ts";
 import { asObject, asObjects, asString } from "./loose.ts";
 
 /** Fields that a stream repeats whole, where any other text arrives in fragments. */
@@ -15,9 +15,10 @@ export function assembleChat(chunks: JsonObject[]): JsonObject {
     const [choice = {}] = asObjects(chunk.choices);
     const error = chunk.error ?? choice.error;
     if (error) return { error };
-    const { tool_calls, ...delta } = asObject(choice.delta);
+    // `channel` says which text a piece belongs to. It is no part of the message.
+    const { tool_calls, channel, ...delta } = asObject(choice.delta);
     merge(message, delta);
-    for (const piece of asObjects(tool_calls)) merge(callFor(piece, calls), piece);
+    for (const piece of asObjects(tool_calls)) addPiece(piece, calls);
     finish_reason = choice.finish_reason || finish_reason;
     usage = chunk.usage ?? asObject(chunk.x_groq).usage ?? usage;
   }
@@ -27,14 +28,13 @@ export function assembleChat(chunks: JsonObject[]): JsonObject {
 }
 
 /** A piece continues the last call of its index (or, with none, the last of all), unless it brings a new id. */
-function callFor(piece: JsonObject, calls: JsonObject[]): JsonObject {
+function addPiece(piece: JsonObject, calls: JsonObject[]): void {
   const id = asString(piece.id);
-  const candidates = typeof piece.index === "number" ? calls.filter((call) => call.index === piece.index) : calls;
-  const known = candidates.findLast((call) => !id || !call.id || call.id === id);
-  if (known && !startsOver(piece, known)) return known;
-  const call = {};
-  calls.push(call);
-  return call;
+  const isIndexed = typeof piece.index === "number";
+  const candidates = isIndexed ? calls.filter((call) => call.index === piece.index) : calls;
+  const known = candidates.findLast((call) => !id || call.id === id || (isIndexed && !call.id));
+  if (known && !startsOver(piece, known)) merge(known, piece);
+  else if (!known || !repeats(piece, known)) calls.push(merge({}, piece));
 }
 
 /** With no id to tell them apart, a name and a fresh `{` after finished arguments can only be another call. */
@@ -42,22 +42,30 @@ function startsOver(piece: JsonObject, known: JsonObject): boolean {
   const { name, arguments: fragment } = asObject(piece.function);
   const before = asObject(known.function);
   if (!name || !before.name) return false;
-  return name !== before.name || (asString(fragment).startsWith("{") && asString(before.arguments).endsWith("}"));
+  return name !== before.name || (asString(fragment).startsWith("{") && isFinished(asString(before.arguments)));
 }
 
-function merge(target: JsonObject, delta: JsonObject): void {
+/** A closing brace alone proves nothing: it may stand inside a string. */
+const isFinished = (args: string): boolean => args.endsWith("}") && tryParse(args, JSON.parse) !== undefined;
+
+/** A finished call that is sent once more under its own id is the same call, and must not run twice. */
+function repeats(piece: JsonObject, known: JsonObject): boolean {
+  const [again, before] = [asObject(piece.function), asObject(known.function)];
+  return Boolean(piece.id) && again.name === before.name && again.arguments === before.arguments;
+}
+
+function merge(target: JsonObject, delta: JsonObject): JsonObject {
   for (const [key, value] of Object.entries(delta)) {
-    if (value !== null && key !== "__proto__") target[key] = combine(key, target[key], value);
+    if (value === null || key === "__proto__") continue;
+    target[key] = combine(key, Object.hasOwn(target, key) ? target[key] : undefined, value);
   }
+  return target;
 }
 
 function combine(key: string, before: Json | undefined, after: Json): Json {
   if (LABELS.has(key)) return before || after;
   if (typeof before === "string" && typeof after === "string") return before + after;
-  if (isObject(before) && isObject(after)) {
-    merge(before, after);
-    return before;
-  }
+  if (isObject(before) && isObject(after)) return merge(before, after);
   // Content can switch between parts and plain text in mid-stream.
   if (Array.isArray(before) || Array.isArray(after)) return [...asParts(before), ...asParts(after)];
   return after === "" ? (before ?? after) : after;

@@ -7,7 +7,7 @@ type Found = Json | undefined;
 export const asObject = (value: Found): JsonObject => (isObject(value) ? value : {});
 export const asObjects = (value: Found): JsonObject[] => (Array.isArray(value) ? value.filter(isObject) : []);
 export const asString = (value: Found): string => (typeof value === "string" ? value : "");
-export const asCount = (value: Found): number => (typeof value === "number" && value > 0 ? value : 0);
+export const asCount = (value: Found): number => (Number.isSafeInteger(value) ? Math.max(value as number, 0) : 0);
 
 /** Arguments are text on the wire, though some servers send the object itself. */
 export const asArguments = (value: Found): string => toText(value ?? "");

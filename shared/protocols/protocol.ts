@@ -44,6 +44,8 @@ export interface Addressee {
   stream?: boolean;
   /** The server knows the token limit only as `max_tokens`. */
   legacyMaxTokens?: boolean;
+  /** The model does not reason, and turns down a request for its reasoning. */
+  withoutReasoning?: boolean;
 }
 
 export interface Tokens {

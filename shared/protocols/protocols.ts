@@ -1,5 +1,6 @@
 import { createParser } from "eventsource-parser";
 import { isObject, type Json, type JsonObject, tryParse } from "../json.ts";
+import { LIMITS } from "../limits.ts";
 import { chat } from "./chat.ts";
 import { noReply, readError } from "./loose.ts";
 import type { Api, ModelReply, NoReply, Protocol } from "./protocol.ts";
@@ -27,9 +28,10 @@ export function readErrorBody(body: string): NoReply {
   return isObject(first) ? readError(first.error ?? first) : noReply(body.trim() || "the body is empty");
 }
 
+/** The slower, exact parser is needed only where a number might be rounded, or the nesting too deep to store. */
 function parseDocument(text: string): Json | undefined {
-  // Arguments sent as text keep their digits by themselves. As an object they need the slower, exact parser.
-  return /"arguments"\s*:\s*\{/.test(text) ? tryParse(text) : tryParse(text, JSON.parse);
+  const needsCare = /"arguments"\s*:\s*\{|\d{16}/.test(text) || (text.match(/[[{]/g)?.length ?? 0) > LIMITS.nesting;
+  return needsCare ? tryParse(text) : tryParse(text, JSON.parse);
 }
 
 /** Undefined if an event is damaged: going on without it could drop a piece from the middle of an argument. */

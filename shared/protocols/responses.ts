@@ -51,7 +51,13 @@ const toolsJson = memoize((tools: ToolSpec[]) =>
   tools.map((tool) => toJson({ type: "function", ...tool, strict: false })).join(),
 );
 
-function write({ messages, tools, maxTokens, temperature }: Prompt, { model, stream }: Addressee): string {
+/** Knowing these by name spares them a refused request in every turn. */
+const NEVER_REASONS = /^(ft:)?gpt-[34]/;
+
+function write(
+  { messages, tools, maxTokens, temperature }: Prompt,
+  { model, stream, withoutReasoning = NEVER_REASONS.test(model) }: Addressee,
+): string {
   const settings = {
     model,
     temperature,
@@ -59,7 +65,7 @@ function write({ messages, tools, maxTokens, temperature }: Prompt, { model, str
     stream,
     // The trace is the only copy of the conversation, so reasoning has to come back with each reply.
     store: false,
-    include: ["reasoning.encrypted_content"],
+    include: withoutReasoning ? undefined : ["reasoning.encrypted_content"],
   };
   return requestBody(settings, { input: messages.map(messageJson).join(), tools: toolsJson(tools) });
 }
@@ -71,7 +77,11 @@ function read(document: JsonObject): ModelReply | NoReply {
   if (status !== "completed" && status !== "incomplete") return noReply(`the response's status is "${status}"`);
 
   const output = asObjects(document.output);
-  const parts = output.filter(isMessage).flatMap((item) => asObjects(item.content));
+  const messages = output.filter(isMessage);
+  // Commentary announces what comes next. It is the thought behind a call, and never part of an answer.
+  const final = messages.filter((item) => item.phase !== "commentary");
+  const promisesMore = messages.length > 0 && final.length === 0;
+  const parts = (promisesMore ? messages : final).flatMap((item) => asObjects(item.content));
   const refusal = textOf(parts, "refusal", "refusal");
   const text = refusal || textOf(parts, "output_text");
   const isFiltered = asObject(document.incomplete_details).reason === "content_filter";
@@ -84,7 +94,7 @@ function read(document: JsonObject): ModelReply | NoReply {
       arguments: asArguments(item.arguments),
     })),
     native: toJson(outline(output, text)),
-    finish: refusal || isFiltered ? "refused" : status === "incomplete" ? "cut" : "stop",
+    finish: refusal || isFiltered ? "refused" : status === "incomplete" ? "cut" : promisesMore ? "calls" : "stop",
     tokens: { input: asCount(usage.input_tokens), output: asCount(usage.output_tokens) },
   };
 }
@@ -96,7 +106,7 @@ function assemble(events: JsonObject[]): JsonObject {
   const last = events.find((event) => LAST_EVENTS.has(asString(event.type)) || event.error);
   if (!last) return { error: "the stream ended before the reply was finished" };
   if (!last.response) return { error: last.error ?? last };
-  const response = asObject(last.response);
+  const response: JsonObject = { status: asString(last.type).replace("response.", ""), ...asObject(last.response) };
   if (asObjects(response.output).length > 0) return response;
   const items = events.filter((event) => event.type === "response.output_item.done");
   return { ...response, output: items.map((event) => asObject(event.item)) };

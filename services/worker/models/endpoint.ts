@@ -57,10 +57,11 @@ function createEndpoint(
   if (isOperators) key ??= sharedKey(context, org);
 
   const address = isOperators ? context.config.OPENAI_BASE_URL : vault.expand(provider.base_url ?? "");
-  if (!URL.canParse(address)) {
+  const url = URL.canParse(address) ? new URL(address) : undefined;
+  if (!url || !/^https?:$/.test(url.protocol)) {
     throw new Misconfigured(
       "invalid_url",
-      `The base_url of provider "${provider.name}" is no address once its secrets are filled in.`,
+      `The base_url of provider "${provider.name}" is no http:// or https:// address once its secrets are filled in.`,
     );
   }
   if (key !== undefined && !/^[ -~]*$/.test(key.trim())) {
@@ -69,7 +70,6 @@ function createEndpoint(
       `The key of provider "${provider.name}" holds a character that no key has: store it again.`,
     );
   }
-  const url = new URL(address);
   const isOpenAi = /(^|\.)api\.openai\.com$/.test(url.hostname);
   return {
     client: new ModelClient(

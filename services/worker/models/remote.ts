@@ -9,11 +9,11 @@ export async function askRemote(
   endpoint: Endpoint,
   prompt: Prompt,
   to: Addressee,
-  deadline?: number,
+  deadline: number = Infinity,
 ): Promise<ModelReply | Trouble> {
-  const giveUpAt = deadline ?? Date.now() + endpoint.timeoutMs;
+  const giveUpAt = Math.min(deadline, Date.now() + endpoint.timeoutMs);
   // Many imitators ignore or refuse the newer name of the token limit, and reasoning models refuse the older.
-  let addressee = { ...to, legacyMaxTokens: !endpoint.isOpenAi };
+  let addressee: Addressee = { ...to, legacyMaxTokens: !endpoint.isOpenAi };
 
   for (;;) {
     const outcome = await post(endpoint, PROTOCOLS[to.api].write(prompt, addressee), to, giveUpAt);
@@ -24,6 +24,8 @@ export async function askRemote(
       addressee = { ...addressee, legacyMaxTokens: false };
     } else if (prompt.temperature !== undefined && refuses(/\btemperature\b/)) {
       prompt = { ...prompt, temperature: undefined };
+    } else if (to.api === "responses" && !addressee.withoutReasoning && refuses(/encrypted.content.*not supported/i)) {
+      addressee = { ...addressee, withoutReasoning: true };
     } else return outcome;
   }
 }
