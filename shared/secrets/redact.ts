@@ -1,57 +1,70 @@
+import { ESCAPINGS, originsIn, unescaped } from "./escapes.ts";
+
 export type Redact = (text: string) => string;
 
+type Span = [from: number, to: number];
+
 const MARK = "[redacted]";
-/** A longer secret is found stretch by stretch, which keeps each pattern small. */
-const STRETCH = 256;
+/** An echo may be escaped twice: JSON inside JSON, a URL inside a URL, HTML inside JSON. */
+const LAYERS = 2;
 
-const JSON_ESCAPES: Record<string, string> = { "\n": "n", "\r": "r", "\t": "t", "\b": "b", "\f": "f" };
-const ENTITIES: Record<string, string> = { "&": "amp", "<": "lt", ">": "gt", '"': "quot", "'": "apos" };
-
-/** Removes these secrets from text, however an echo spells them: plain, in a URL, in JSON, in HTML or in Base64. */
+/** Removes these secrets from text, however an echo spells them: plain, in a URL, JSON or HTML, in Base64 or hex. */
 export function redactor(secrets: string[]): Redact {
-  const forms = new Set(secrets.flatMap(formsOf));
-  if (forms.size === 0) return (text) => text;
-  const longestFirst = [...forms].sort((a, b) => b.length - a.length);
-  const pattern = new RegExp(longestFirst.map((form) => [...form].map(spellingsOf).join("")).join("|"), "gi");
-  return (text) => text.replace(pattern, MARK);
+  const forms = [...new Set(secrets.flatMap(credentialsIn).flatMap(formsOf).map(fold))].filter(Boolean);
+  if (forms.length === 0) return (text) => text;
+  return (text) => blankOut(text, find(text, forms, LAYERS));
+}
+
+/** A secret may be a whole header value or address, of which a server quotes only the part that grants access. */
+function credentialsIn(stored: string): string[] {
+  const secret = stored.trim();
+  const inHeader = /^(?:Bearer|Basic|Token) +(\S{8,})$/i.exec(secret)?.slice(1) ?? [];
+  const afterHost = /^https?:\/\/[^/?]+(.*)/is.exec(secret)?.[1] ?? "";
+  const inAddress = afterHost.split(/[/?&=:]/).filter((part) => part.length >= 16 && /[\dA-Z]/.test(part));
+  return [secret, ...inHeader, ...inAddress];
 }
 
 function formsOf(secret: string): string[] {
-  // A secret may be a whole header value, of which a server quotes only the credential.
-  const credential = /^(?:Bearer|Basic|Token) +(\S{8,})$/i.exec(secret.trim())?.[1];
-  const bytes = Buffer.from(secret.trim());
-  const forms = [secret.trim(), credential ?? "", bytes.toString("latin1"), ...base64Forms(bytes)];
-  return forms.flatMap(stretchesOf);
-}
-
-/** Inside a longer Base64 text, the secret can begin at any of three offsets. */
-function base64Forms(bytes: Buffer): string[] {
+  const bytes = Buffer.from(secret);
+  // Inside a longer Base64 text, the secret can begin at any of three offsets.
   const inside = [0, 1, 2].map((skip) => bytes.subarray(skip, bytes.length - ((bytes.length - skip) % 3)));
-  return [bytes, ...inside].map((part) => part.toString("base64")).filter((form) => form.length >= 8);
+  const base64 = [bytes, ...inside].flatMap((part) => [part.toString("base64"), part.toString("base64url")]);
+  return [secret, bytes.toString("latin1"), bytes.toString("hex"), ...base64.filter((form) => form.length >= 8)];
 }
 
-function stretchesOf(form: string): string[] {
-  const characters = [...form];
-  const count = Math.ceil(characters.length / STRETCH);
-  const size = Math.ceil(characters.length / count);
-  return Array.from({ length: count }, (_, index) => characters.slice(index * size, (index + 1) * size).join(""));
+/** Evens out case, and the + that a form writes for a space. No position moves: İ alone would become two characters. */
+const fold = (text: string): string => text.replaceAll("İ", "I").toLowerCase().replaceAll("+", " ");
+
+/** The text is unescaped and searched, since one pattern for every spelling of a secret can backtrack for ever. */
+function find(text: string, forms: string[], layers: number): Span[] {
+  const folded = fold(text);
+  const here = forms.flatMap((form) => occurrences(folded, form));
+  if (layers === 0) return here;
+
+  const below = ESCAPINGS.flatMap((escaping) => {
+    const plain = unescaped(text, escaping);
+    const spans = plain.length < text.length ? find(plain, forms, layers - 1) : [];
+    const origins = spans.length > 0 ? originsIn(text, escaping) : [];
+    return spans.map((span) => span.map((position) => origins[position]) as Span);
+  });
+  return here.concat(below);
 }
 
-const hex = (code: number, digits: number): string => code.toString(16).padStart(digits, "0");
+function occurrences(text: string, form: string): Span[] {
+  const spans: Span[] = [];
+  for (let at = text.indexOf(form); at >= 0; at = text.indexOf(form, at + form.length)) {
+    spans.push([at, at + form.length]);
+  }
+  return spans;
+}
 
-function spellingsOf(character: string): string {
-  if (/\w/.test(character)) return character;
-  const units = character.split("").map((unit) => hex(unit.charCodeAt(0), 4));
-  const codePoint = character.codePointAt(0) ?? 0;
-  const spellings = [
-    // Each level of JSON inside JSON adds backslashes.
-    `${character === "\\" ? "\\\\{0,3}" : '(?:\\\\{1,3}(?=["/]))?'}${units.map((unit) => `\\u${unit}`).join("")}`,
-    units.map((unit) => `\\\\{1,2}u${unit}`).join(""),
-    [...Buffer.from(character)].map((byte) => `%(?:25)?${hex(byte, 2)}`).join(""),
-    `&#(?:0*${codePoint}|x0*${hex(codePoint, 1)});`,
-    JSON_ESCAPES[character] && `\\\\{1,2}${JSON_ESCAPES[character]}`,
-    ENTITIES[character] && `&${ENTITIES[character]};`,
-    character === " " && "\\+",
-  ];
-  return `(?:${spellings.filter(Boolean).reverse().join("|")})`;
+/** Spans that overlap get one mark. */
+function blankOut(text: string, spans: Span[]): string {
+  let clean = "";
+  let done = 0;
+  for (const [from, to] of spans.sort(([a], [b]) => a - b)) {
+    if (from >= done) clean += text.slice(done, from) + MARK;
+    done = Math.max(done, to);
+  }
+  return clean + text.slice(done);
 }
