@@ -18,6 +18,8 @@ export interface Destination {
 }
 
 const RULE = /^(?:([^=]*)=)?(?:\[(.+)\]|([\w.-]+))(?::(\d{1,5}))?$/;
+/** No host's name ends in a number, so this is meant as an IPv4 address or range. */
+const NUMERIC = /^((?:[^:/]*\.)?\d+)(?:\/\d+)?$/;
 const GLOBAL_IPV6 = ipaddr.parseCIDR("2000::/3");
 
 /** Undefined if the text is not a rule. */
@@ -26,6 +28,10 @@ export function parseAllowRule(text: string): AllowRule | undefined {
   const host = bracketed ?? plain ?? "";
   if (org !== undefined && !ORG_ID.test(org)) return undefined;
   const rule = { org, port: port === undefined ? undefined : Number(port) };
+  if (rule.port === 0 || (rule.port ?? 0) > 65_535) return undefined;
+  // Short and octal spellings mislead: 10/8 would be read as 0.0.0.10/8.
+  const numeric = NUMERIC.exec(host)?.[1];
+  if (numeric && !ipaddr.IPv4.isValidFourPartDecimal(numeric)) return undefined;
   if (ipaddr.isValidCIDR(host)) return { ...rule, target: { range: ipaddr.parseCIDR(host) } };
   if (ipaddr.isValid(host)) {
     const address = ipaddr.process(host);
