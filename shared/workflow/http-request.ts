@@ -1,4 +1,5 @@
-import { isObject, type Json, type JsonObject, parseStored, toJson, toText } from "../json.ts";
+import { Misconfigured } from "../errors.ts";
+import { isObject, type Json, type JsonObject, parseStored, toJson, toText, tryParse } from "../json.ts";
 import type { HttpAction } from "./action.ts";
 import { fillJsonText, type HttpTemplate, hasControlCharacter, templateOf } from "./http-template.ts";
 import { lookUp, mapStrings, type Piece, parseConnectionTemplate } from "./template.ts";
@@ -34,7 +35,7 @@ export function buildHttpRequest(action: HttpAction, args: JsonObject, secret: (
     template.headers.flatMap(([name, value]) => (isBlank(value, read) ? [] : [[name, headerValue(name, value, read)]])),
   );
   if (body !== undefined) headers["content-type"] = template.contentType;
-  return { url: buildUrl(template, read, leftOver), method: action.http_method, headers, body };
+  return { url: buildUrl(action, template, read, leftOver), method: action.http_method, headers, body };
 }
 
 function write(pieces: Piece[], read: ValueOf, encode: Encode): string {
@@ -58,8 +59,15 @@ function isBlank(pieces: Piece[], read: ValueOf): boolean {
   return pieces.some((piece) => "path" in piece && read(piece) === undefined);
 }
 
-function buildUrl(template: HttpTemplate, read: ValueOf, extra: JsonObject): string {
-  const origin = write(template.origin, read, asIs);
+function buildUrl({ action_name }: HttpAction, template: HttpTemplate, read: ValueOf, extra: JsonObject): string {
+  const origin = write(template.origin, read, asIs).trim();
+  // Checked alone, or a secret that stops short of the host would leave it to an argument.
+  if (!/^https?:/i.test(origin) || !URL.canParse(origin)) {
+    throw new Misconfigured(
+      "invalid_url",
+      `The url of ${action_name} is no address once its secrets are filled in: mend them.`,
+    );
+  }
   const path = template.segments.map((segment) => `/${pathSegment(segment, read)}`).join("");
   const query = template.query.flatMap((pair) => (isBlank(pair, read) ? [] : write(pair, read, forUrl)));
   const url = path ? origin.replace(/\/$/, "") + path : origin;
@@ -70,7 +78,7 @@ function buildUrl(template: HttpTemplate, read: ValueOf, extra: JsonObject): str
 function pathSegment(pieces: Piece[], read: ValueOf): string {
   const segment = write(pieces, read, forUrl);
   // No encoding protects these: a URL parser resolves %2e%2e just as it does two dots.
-  if (/^(\.|%2e){0,2}$/i.test(segment) && nameOf(pieces)) {
+  if (/^(\.|%2e){0,2}$/i.test(segment.trimEnd()) && nameOf(pieces)) {
     throw new UnplaceableArgument(
       `${nameOf(pieces)}: must not be empty, "." or "..", since it is part of a URL's path`,
     );
@@ -128,7 +136,11 @@ function jsonFromTree(tree: Json, read: ValueOf): Json | undefined {
 }
 
 function jsonFromText(text: string, read: ValueOf): Json {
-  return parseStored(
-    fillJsonText(text, (piece, inString) => (inString ? write([piece], read, forJsonString) : toJson(read(piece)))),
+  const filled = fillJsonText(text, (piece, inString) =>
+    inString ? write([piece], read, forJsonString) : toJson(read(piece)),
   );
+  // A placeholder may stand inside a number, or be a key that another field already has.
+  const value = tryParse(filled, parseStored<Json>);
+  if (value !== undefined) return value;
+  throw new UnplaceableArgument(`${nameOf(parseConnectionTemplate(text))}: must fit in the request's JSON body`);
 }

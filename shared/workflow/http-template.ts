@@ -20,6 +20,7 @@ export interface HttpTemplate {
 const URL_PARTS = /^((?:[a-z]+:\/\/)?[^/?#]*)([^?#]*)(?:\?([^#]*))?/i;
 const HEADER_NAME = /^[\w!#$%&'*+.^`|~-]+$/;
 const TRANSPORT_HEADERS = /^(host|connection|content-length|transfer-encoding|upgrade|keep-alive|expect)$/;
+const NO_MULTIPART = "multipart bodies are not supported: send JSON or a form";
 
 export const hasControlCharacter = (text: string): boolean => /[^\P{Cc}\t]/u.test(text);
 
@@ -63,7 +64,8 @@ export function fillJsonText(text: string, write: (piece: Piece, inString: boole
 export function checkHttpAction(action: HttpAction): Problem[] {
   const template = templateOf(action);
   const found: [string, string | undefined][] = [
-    ["url", originProblem(template.origin)],
+    ["url", spellingProblem(action.url) ?? originProblem(template.origin)],
+    ["content_type", /^multipart\//i.test(template.contentType) ? NO_MULTIPART : undefined],
     ["body", action.body === undefined ? undefined : bodyProblem(action, action.body, template)],
     ...Object.entries(action.headers ?? {}).map(([name, value]): [string, string | undefined] => [
       `headers.${name}`,
@@ -71,6 +73,13 @@ export function checkHttpAction(action: HttpAction): Problem[] {
     ]),
   ];
   return found.flatMap(([field, message]) => (message ? { field, message } : []));
+}
+
+/** A URL parser reads a backslash as a slash and skips tabs and line breaks, so it would find other segments than these. */
+function spellingProblem(url: string): string | undefined {
+  return /[\\\p{Cc}]/u.test(url.trim())
+    ? "must not hold a backslash or control character: percent-encode it"
+    : undefined;
 }
 
 function originProblem(origin: Piece[]): string | undefined {
@@ -99,7 +108,6 @@ function bodyProblem(
   { format, contentType }: HttpTemplate,
 ): string | undefined {
   if (http_method === "GET" || http_method === "HEAD") return `${http_method} sends no body: use the URL's query`;
-  if (contentType.startsWith("multipart/")) return "multipart bodies are not supported: send JSON or a form";
   if (typeof body !== "string") {
     return format === "json" || (format === "form" && isObject(body)) ? undefined : `must be text for ${contentType}`;
   }

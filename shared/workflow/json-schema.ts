@@ -29,8 +29,17 @@ export function compileSchema(schema: JsonObject): Validator {
   metaSchemaChecker.validateSchema(rules, true);
   // An Ajv of its own: a shared one would keep every schema for ever, and let one's `$id` answer another's `$ref`.
   const ajv = formats.default(new Ajv2020({ ...OPTIONS, meta: false, validateSchema: false }), { mode: "fast" });
+  // The stock pattern for this one format backtracks.
+  ajv.addFormat("url", (text: string) => URL.canParse(text));
   const validate = ajv.compile(rules);
-  return (value) => (validate(rounded(value)) ? [] : (validate.errors ?? []).map(toProblem));
+  return (value) => {
+    try {
+      return validate(rounded(value)) ? [] : (validate.errors ?? []).map(toProblem);
+    } catch (error) {
+      if (!(error instanceof RangeError)) throw error;
+      return [{ field: "arguments", message: "cannot be checked, since a $ref in the schema leads back to itself" }];
+    }
+  };
 }
 
 function toProblem({ instancePath, params, message }: ErrorObject): Problem {

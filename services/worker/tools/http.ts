@@ -1,5 +1,4 @@
 import { MIMEType } from "node:util";
-import { Misconfigured } from "../../../shared/errors.ts";
 import { LIMITS } from "../../../shared/limits.ts";
 import { type Answered, type Exchange, exchange } from "../../../shared/net/exchange.ts";
 import type { Redact } from "../../../shared/secrets/redact.ts";
@@ -26,23 +25,12 @@ export async function runHttp(action: HttpAction, invocation: Invocation): Promi
 
   const outcome = await exchange(context.dispatchers.guardedFor(run.org), {
     ...request,
-    url: parseUrl(action, request.url),
+    url: new URL(request.url),
     headers: { "user-agent": "pawl", "idempotency-key": idempotencyKey, ...request.headers },
     deadline,
     maxBytes: LIMITS.toolReplyBytes,
   });
   return interpret(action, outcome, (text) => connections.vault.redact(text, secretsSent));
-}
-
-function parseUrl({ action_name }: HttpAction, url: string): URL {
-  try {
-    return new URL(url);
-  } catch {
-    throw new Misconfigured(
-      "invalid_url",
-      `The url of ${action_name} is no address once its secrets are filled in: mend them.`,
-    );
-  }
 }
 
 function interpret(action: HttpAction, outcome: Exchange, redact: Redact): ToolOutcome {
@@ -59,7 +47,7 @@ function interpret(action: HttpAction, outcome: Exchange, redact: Redact): ToolO
 
   const { status, incomplete } = outcome;
   // These answer a request that was carried out, by pointing to its result.
-  const ok = status < 300 || (action.http_method !== "GET" && (status === 302 || status === 303));
+  const ok = status < 300 || (!["GET", "HEAD"].includes(action.http_method) && (status === 302 || status === 303));
   if (!action.passthrough && status < 500) return { observation: { ok, output: `{"status":${status}}` } };
   const body = action.passthrough ? redact(decode(outcome)) : "";
   if (status < 300) return { observation: { ok, output: body || `{"status":${status}}`, incomplete } };
