@@ -5,18 +5,39 @@ import { splitGlobalId } from "../../../shared/run/entries.ts";
 import { type Approval, statusOf } from "../../../shared/run/state.ts";
 import { viewApproval } from "../../../shared/run/views/approval.ts";
 import type { ApprovalView } from "../../../shared/run/views/schemas.ts";
+import type { Bookmark, Runs } from "../../../shared/store/runs.ts";
 import type { Handlers } from "../handler.ts";
 import { briefly, changeRun, openRun } from "../journals.ts";
 import { paginate } from "../paging.ts";
+
+const byNumber = new Intl.Collator("en", { numeric: true });
+
+/** Approvals are stored with their runs, and a page can end in the middle of one run's. */
+async function waitingAfter(
+  runs: Runs,
+  org: string,
+  after: Bookmark | undefined,
+  limit: number,
+): Promise<{ since: number; view: ApprovalView }[]> {
+  const lastId = after?.[1] ?? "";
+  const { runId } = splitGlobalId(lastId);
+  // The start of an id sorts just before it, so that run is read again. It may have nothing left.
+  const asking = await runs.asking(org, after && [after[0], runId.slice(0, -1)], limit + 1);
+  return asking.flatMap(({ _id, askedAt = 0, approvals = "[]" }) =>
+    parseStored<ApprovalView[]>(approvals)
+      .filter(({ id }) => _id !== runId || byNumber.compare(id, lastId) > 0)
+      .map((view) => ({ since: askedAt, view })),
+  );
+}
 
 export const approvalHandlers: Handlers<typeof approvalRoutes> = {
   async list({ context, caller, query }) {
     const { rows, next_cursor } = await paginate(
       query,
-      (after, limit) => context.store.runs.asking(caller.org, after, limit),
-      (row) => [row.askedAt ?? 0, row._id],
+      (after, limit) => waitingAfter(context.store.runs, caller.org, after, limit),
+      ({ since, view }) => [since, view.id],
     );
-    return { data: rows.flatMap((row) => parseStored<ApprovalView[]>(row.approvals ?? "[]")), next_cursor };
+    return { data: rows.map(({ view }) => view), next_cursor };
   },
 
   async get({ context, caller, params }) {
