@@ -1,0 +1,195 @@
+import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { LIMITS } from "../../shared/limits.ts";
+import { expectRefusal, reactDefinition, sharedApp } from "../support/scenes.ts";
+
+const app = sharedApp({ worker: false });
+const EXECUTE = "/workflows/refunds/execute";
+const INPUT = { customer: { name: "A" }, cents: 5 };
+
+beforeAll(async () => {
+  await app.action("refund", { parameters: { type: "object", properties: { cents: { type: "integer" } } } });
+  const tools = [{ type: "action", name: "refund", bind: { cents: "@input.cents" } }];
+  const definition = reactDefinition({ objective: "Help {{input.customer.name}}.", tools });
+  await app.ok("POST", "/workflows", { name: "refunds", definition });
+});
+
+// No refused request left anything behind.
+afterAll(async () => {
+  const lists = ["/runs", "/providers", "/org-config", "/actions", "/workflows"].map((path) => app.ok("GET", path));
+  expect((await Promise.all(lists)).map(({ data }) => data.length)).toEqual([0, 0, 0, 1, 1]);
+});
+
+const NOT_BUILT = "not supported by this version";
+const [step] = reactDefinition().actions;
+
+/** Each row: what the refusal must say, and the change that spoils a good request. */
+const REACT_PROPERTIES = [
+  ["max_iterations:", { max_iterations: "ten" }],
+  ["max_iterations:", { max_iterations: 0 }],
+  ["max_iteration: is not a known field", { max_iteration: 3 }],
+  ["on_stuck.action:", { on_stuck: { action: "panic" } }],
+  ['model: there is no provider "nobody"', { model: "nobody::small" }],
+  ["model:", { model: "default::" }],
+  ['tools.0.name: there is no action "absent"', { tools: [{ type: "action", name: "absent" }] }],
+  ["tools.1.name: .* twice", { tools: ["refund", "refund"] }],
+  ["tools.0.bind.euros:", { tools: [{ type: "action", name: "refund", bind: { euros: 1 } }] }],
+  ['system_prompt: "inptu.name"', { system_prompt: "Be kind to {{inptu.name}}." }],
+  ["approval: .* on the action", { approval: true }],
+  ["approval.when: .* on the action", { approval: { when: { equal: [1, 1] } } }],
+  [`mode: .*${NOT_BUILT}`, { mode: "foreach" }],
+  [`tools.0.type: .*${NOT_BUILT}`, { tools: [{ type: "workflow", name: "refunds" }] }],
+  [`tools.0.type: .*${NOT_BUILT}`, { tools: [{ type: "skill", name: "tact" }] }],
+  ...Object.entries({ notify: [], remind_after_seconds: 60, escalate: {} }).map(([field, value]) => [
+    `approval.${field}: .*${NOT_BUILT}`,
+    { approval: { [field]: value } },
+  ]),
+  ...notBuilt({ task_run_mode: "long", use_function_calling: false, use_llm_evaluation: true, tool_hub: true }),
+  ...notBuilt({ output_schema: { type: "object" }, budget: { tokens: 100 } }),
+];
+
+function notBuilt(fields: object) {
+  return Object.entries(fields).map(([field, value]) => [`${field}: .*${NOT_BUILT}`, { [field]: value }]);
+}
+
+const REQUESTS = [
+  {
+    path: "/org-config",
+    good: { key: "token", value: "a value" },
+    rows: [
+      ["value: is required", { value: undefined }],
+      ["value:", { value: 5 }],
+      ["key:", { key: "providers/own/api_key" }],
+      ["secret: is not a known field", { secret: true }],
+    ],
+  },
+  {
+    path: "/providers",
+    good: { name: "own", base_url: "https://models.example/v1" },
+    rows: [
+      ["base_url: is required", { base_url: undefined }],
+      ["base_url:", { base_url: "models.example" }],
+      ["base_url:", { base_url: "https://user:password@models.example" }],
+      ["api:", { api: "grpc" }],
+      ["replies: is required", { api: "script", base_url: undefined }],
+      ["replies: has no use", { replies: ["Hello."] }],
+      ["prices.small.output: is required", { prices: { small: { input: 1 } } }],
+      ["apikey: is not a known field", { apikey: "key" }],
+      ...notBuilt({ native_tools: false, context_window: 8_000, requests_per_minute: 60, tokens_per_minute: 1_000 }),
+    ],
+  },
+  {
+    path: "/actions",
+    good: { action_name: "look", kind: "http", http_method: "GET", url: "https://shop.example/{{id}}" },
+    rows: [
+      ["aproval: is not a known field", { aproval: true }],
+      ["template: is not a known field", { template: "Hello." }],
+      ["action_name:", { action_name: "two words" }],
+      ["action_name:", { action_name: "__complete__" }],
+      ["http_method:", { http_method: "FETCH" }],
+      ["timeout_ms:", { timeout_ms: "soon" }],
+      ["on_unknown:", { on_unknown: "ignore" }],
+      ["headers.x-n:", { headers: { "x-n": 1 } }],
+      ["url: an argument must not choose the host", { url: "https://{{host}}/" }],
+      ["parameters:", { parameters: { type: "object", properties: { id: { type: "strnig" } } } }],
+      [
+        "model: there is no provider",
+        { kind: "llm", template: "Hi.", model: "a::b", url: undefined, http_method: undefined },
+      ],
+      ["kind: is required", { kind: undefined }],
+      ...notBuilt({ approval: true }),
+      ...["web_search", "mcp", "files"].flatMap((kind) => notBuilt({ kind })),
+    ],
+  },
+  {
+    path: "/workflows",
+    good: { name: "new", definition: reactDefinition() },
+    rows: [
+      ["name: is required", { name: undefined }],
+      ["definition:", { definition: "steps" }],
+      ["objective: is required", { definition: reactDefinition({ objective: undefined }) }],
+      ["definition.actions:", { definition: { actions: [] } }],
+      ["definition.actions:", { definition: { actions: [step, step] } }],
+      ...notBuilt({ concurrency: { key: "{{input.id}}" } }),
+      ...notBuilt({ condition: {}, nodes: [], edges: [] }).map(([says, change]) => [
+        says,
+        { definition: { actions: [step], ...change } },
+      ]),
+      ...notBuilt({ type: "PbotApproval", outputKey: "out", filter: {}, onFalse: step }).map(([says, change]) => [
+        `actions.0.${says}`,
+        { definition: { actions: [{ ...step, ...change }] } },
+      ]),
+      ...REACT_PROPERTIES.map(([says, change]) => [`properties.${says}`, { definition: reactDefinition(change) }]),
+    ],
+  },
+  {
+    path: "/agents/execute?async=true",
+    good: { objective: "Go." },
+    rows: [
+      ["objective: is required", { objective: undefined }],
+      ["objective:", { objective: " " }],
+      ["tool: is not a known field", { tool: [] }],
+      ['tools.0.name: there is no action "absent"', { tools: ["absent"] }],
+      ...REACT_PROPERTIES.map(([says, config]) => [says, { config }]),
+    ],
+  },
+  {
+    path: EXECUTE,
+    good: INPUT,
+    rows: [
+      ["input.customer.name: has no value", { customer: {} }],
+      ["input.cents: has no value", { cents: undefined }],
+      ["input.cents: .* must be integer", { cents: "five" }],
+    ],
+  },
+  {
+    path: "/approvals/any",
+    good: { approved: true },
+    rows: [["approved:", { approved: "false" }], ...notBuilt({ action_input: {} })],
+  },
+];
+
+describe.each(REQUESTS)("POST $path is refused, and nothing is created", ({ path, good, rows }) => {
+  test.each(rows)("%s", async (says, change) => {
+    expectRefusal(await app.send("POST", path, { ...good, ...change }), 400, new RegExp(says));
+  });
+});
+
+test.each([
+  ["cut off", '{"cents": ', 400, "body: is not valid JSON"],
+  ["a form", "cents=5", 400, "body: is not valid JSON"],
+  ["ambiguous", '{"cents": 5, "cents": 500}', 400, "cents"],
+  ["a list", "[]", 400, "body:"],
+  ["null", "null", 400, "body:"],
+  ["nested without end", "[".repeat(100_000), 400, "body: .*nested"],
+  ["oversized", JSON.stringify({ text: "a".repeat(LIMITS.requestBytes) }), 413, `body: .*${LIMITS.requestBytes}`],
+])("a body that is %s is refused", async (_, body, status, says) => {
+  for (const path of [EXECUTE, "/actions"]) expectRefusal(await app.send("POST", path, body), status, new RegExp(says));
+});
+
+test.each([
+  ["POST", `${EXECUTE}?wait=soon`, 400, "wait:"],
+  ["POST", `${EXECUTE}?wait=-1`, 400, "wait:"],
+  ["POST", `${EXECUTE}?draft=perhaps`, 400, "draft:"],
+  ["POST", `${EXECUTE}?tag=a&tag=b`, 400, "tag:"],
+  ["POST", `${EXECUTE}?wiat=5`, 400, "wiat: is not a known field"],
+  ["POST", `${EXECUTE}?priority=low`, 400, `priority: .*${NOT_BUILT}`],
+  ["POST", `${EXECUTE}?previous_run_id=run_1`, 400, `previous_run_id: .*${NOT_BUILT}`],
+  ["POST", "/workflows/absent/execute", 404, '"absent"'],
+  ["GET", "/runs?status=done", 400, "status:"],
+  ["GET", "/runs?limit=0", 400, "limit:"],
+  ["GET", "/runs?since=yesterday", 400, "since:"],
+  ["GET", "/runs?cursor=made-up", 400, "cursor:"],
+  ["GET", "/runs?batch_id=1", 400, `batch_id: .*${NOT_BUILT}`],
+  ["GET", "/approvals?status=approved", 400, `status: .*${NOT_BUILT}`],
+  ["GET", "/approvals/made-up", 404, "There is no"],
+  ["GET", "/runs/%00/status", 404, "There is no run"],
+  ["GET", "/workflows/%00", 404, "There is no workflow"],
+  ["GET", "/runs/%E0/status", 400, "%E0"],
+  ["POST", "/triggers", 404, "no route POST /triggers"],
+])("%s %s gets %i", async (method, path, status, says) => {
+  expectRefusal(await app.send(method, path, method === "POST" ? INPUT : undefined), status, new RegExp(says));
+});
+
+test("an empty Idempotency-Key is refused, so that unrelated requests do not share a run", async () => {
+  expectRefusal(await app.send("POST", EXECUTE, INPUT, { "idempotency-key": "" }), 400, "Idempotency-Key");
+});
