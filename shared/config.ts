@@ -56,6 +56,9 @@ const settingsSchema = z.object({
     .toLowerCase()
     .pipe(z.enum(["trace", "debug", "info", "warn", "error", "fatal", "silent"]))
     .default("info"),
+  SMTP_URL: z.url({ protocol: /^smtps?$/, error: "must be an smtp:// or smtps:// address" }).optional(),
+  SMTP_FROM: z.string().includes("@", "must hold an email address").default("Pawl <pawl@localhost>"),
+  SLACK_API_URL: httpUrl.default("https://slack.com/api/"),
   PAWL_METRICS_PORT: notBuilt("unset it"),
   PAWL_RETENTION_DAYS: notBuilt("unset it"),
 });
@@ -75,7 +78,13 @@ export type With<Names extends Essential> = Settings & Record<Names, string>;
 export type Config = With<Essential> & {
   /** `pawl dev` with no public address: a request from this machine may name its organisation without a key. */
   keyless?: boolean;
+  /** `pawl dev` with no SMTP_URL: takes the link that an email would have held. */
+  showLink?: (to: string, link: string) => void;
 };
+
+export function listeningUrl({ HOST, PORT }: Settings): string {
+  return `http://${HOST.includes(":") ? `[${HOST}]` : HOST}:${PORT}`;
+}
 
 /** Reads the environment, where an empty value counts as unset. Throws a Refusal that names each bad setting. */
 export function readSettings(env: NodeJS.ProcessEnv): Settings {

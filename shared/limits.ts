@@ -16,6 +16,9 @@ export const LIMITS = {
   /** How much of a provider's or tool's error is quoted. */
   quoteCharacters: 2_000,
   commentCharacters: 20_000,
+  /** Of one `notify`, and of one channel in it. */
+  channels: 10,
+  recipients: 50,
   redirects: 5,
   waitSeconds: 600,
   pageRows: 500,

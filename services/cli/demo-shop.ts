@@ -6,6 +6,7 @@ import type { AllowRule } from "../../shared/net/allow-list.ts";
 const RECORDS: Record<string, object> = {
   "/orders/1042": { item: "Cast-iron teapot", paid_usd: 140, parcel: "PX-77" },
   "/parcels/PX-77": { status: "returned to sender", note: "crushed in transit" },
+  "/orders/1042/refunds": { refund: "issued" },
 };
 
 /** The demo's tool: a real HTTP server on loopback, which only the organisation `local` may call. */

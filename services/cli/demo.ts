@@ -10,33 +10,48 @@ const says = (content: string, name: string, args: object): object => ({
 const SCRIPT = [
   says("I will look the order up first.", "demo_get_order", { order_id: "1042" }),
   says("It was paid for and shipped. Where is the parcel?", "demo_track_parcel", { parcel: "PX-77" }),
-  says("It never arrived, and a refund over $100 needs a person.", "__pause_for_human__", {
-    question: "The teapot of order 1042 was crushed in transit. Refund $140?",
-    options: ["Refund $140", "Send another"],
+  says("It was destroyed on the way, so the customer is owed a full refund.", "demo_refund", {
+    usd: 140,
+    reason: "Crushed in transit",
   }),
-  says("A person has decided.", "__complete__", {
-    answer: "Order 1042 was destroyed in transit. The reviewer's decision on its refund is in the trace.",
+  says("A person has decided on the refund.", "__complete__", {
+    answer: "Order 1042 was destroyed in transit. The refund call in the trace shows what the reviewer decided.",
     confidence: 0.9,
   }),
 ];
 
 /** The shop's port differs at each start. As a secret it is read at each use, so it also reaches older runs. */
-const lookUp = (description: string, path: string): object => ({
+const shopAction = (description: string, path: string): object => ({
   kind: "http",
   description,
   http_method: "GET",
   url: `orgconfig:demo:shop${path}`,
 });
 
+const REFUND = {
+  ...shopAction("Refund an order.", "/orders/{{order_id}}/refunds"),
+  http_method: "POST",
+  parameters: {
+    type: "object",
+    properties: { usd: { type: "number" }, reason: { type: "string" } },
+    required: ["usd"],
+  },
+  approval: { when: { greaterThan: ["@args.usd", 100] }, notify: [{ type: "email", to: ["reviewer@pawl.test"] }] },
+};
+
 const AGENT = {
   mode: "react",
   model: "demo-script::scripted",
-  objective: "A customer writes about order {{input.order_id}}: {{input.message}} Ask before any refund over $100.",
-  tools: ["demo_get_order", "demo_track_parcel"].map((name) => ({ type: "action", name })),
+  objective: "A customer writes about order {{input.order_id}}: {{input.message}}",
+  tools: [
+    "demo_get_order",
+    "demo_track_parcel",
+    { type: "action", name: "demo_refund", bind: { order_id: "@input.order_id" } },
+  ],
 };
 
 /** Plays an example through the public API, as a user would, and says how to go on. */
-export async function playDemo({ config, store }: Runtime, url: string, shopUrl: string): Promise<void> {
+export async function playDemo({ config, store, links }: Runtime, url: string, shopUrl: string): Promise<void> {
   const [name, value] = config.keyless
     ? ["X-Org-Id", "local"]
     : ["Authorization", `Bearer ${await store.keys.create("local", SCOPES)}`];
@@ -48,8 +63,9 @@ export async function playDemo({ config, store }: Runtime, url: string, shopUrl:
 
   await call("PUT", "/org-config/demo:shop", { value: shopUrl });
   await call("PUT", "/providers/demo-script", { api: "script", replies: SCRIPT });
-  await call("PUT", "/actions/demo_get_order", lookUp("Look up an order.", "/orders/{{order_id}}"));
-  await call("PUT", "/actions/demo_track_parcel", lookUp("Track a parcel.", "/parcels/{{parcel}}"));
+  await call("PUT", "/actions/demo_get_order", shopAction("Look up an order.", "/orders/{{order_id}}"));
+  await call("PUT", "/actions/demo_track_parcel", shopAction("Track a parcel.", "/parcels/{{parcel}}"));
+  await call("PUT", "/actions/demo_refund", REFUND);
   await call("PUT", "/workflows/demo", {
     draft: false,
     definition: { actions: [{ type: "loop", properties: AGENT }] },
@@ -58,10 +74,10 @@ export async function playDemo({ config, store }: Runtime, url: string, shopUrl:
     order_id: "1042",
     message: "My teapot never came.",
   });
-  console.log(tell(run as StatusView, url, `-H '${name}: ${value}'`));
+  console.log(tell(run as StatusView, url, `-H '${name}: ${value}'`, links));
 }
 
-function tell(run: StatusView, url: string, auth: string): string {
+function tell(run: StatusView, url: string, auth: string, links: Runtime["links"]): string {
   const [approval] = run.pending_approvals;
   if (!approval) throw new Error(`its run is ${run.status}. ${run.error?.message ?? ""}`);
   const rows = run.reasoning_trace.map(({ iteration, thought, action, action_input, observation }) =>
@@ -78,9 +94,14 @@ Demo: a support agent. Its model is scripted, so it needs no key; its tools are 
 
 ${rows.join("\n")}
 
-Run ${run.run_id} is paused. It holds no worker, and it survives a restart. Approve it:
+A refund over $100 is gated, so run ${run.run_id} is paused. It holds no worker, and it survives a restart.
+Decide it on the page that its email links to:
 
-  curl ${url}/approvals/${approval.id} ${auth} -H 'Content-Type: application/json' -d '{"approved": true, "answer": "Refund $140"}'
+  ${links.urlFor(`${approval.id}.0`)}
+
+Or approve it through the API:
+
+  curl ${url}/approvals/${approval.id} ${auth} -H 'Content-Type: application/json' -d '{"approved": true}'
 
 Then read how it ended:
 

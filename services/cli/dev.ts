@@ -23,6 +23,9 @@ export async function runDev(settings: Settings, withDemo: boolean): Promise<voi
       // Under the demo, the run's own log lines would break up its story.
       LOG_LEVEL: withDemo && !process.env.LOG_LEVEL ? "warn" : settings.LOG_LEVEL,
       keyless: !settings.PAWL_PUBLIC_URL,
+      showLink: settings.SMTP_URL
+        ? undefined
+        : (to, link) => console.log(`SMTP_URL is not set, so here is the link for ${to}: ${link}`),
     };
     await serve(config, async (runtime) => {
       const ingress = await startIngress(runtime);

@@ -1,32 +1,32 @@
-import express, {
-  type ErrorRequestHandler,
-  type Express,
-  type Request,
-  type RequestHandler,
-  type Response,
-} from "express";
+import express, { type Express, type Request, type RequestHandler, type Response } from "express";
 import { z } from "zod";
 import type { Route } from "../../shared/api/route.ts";
 import { allRoutes, type ROUTES } from "../../shared/api/routes.ts";
-import { HTTP_STATUS, invalid, Refusal } from "../../shared/errors.ts";
-import { type Json, parseJson, toJson } from "../../shared/json.ts";
+import { invalid, Refusal } from "../../shared/errors.ts";
+import { type Json, parseJson } from "../../shared/json.ts";
 import { LIMITS } from "../../shared/limits.ts";
-import { isStoreError } from "../../shared/store/mongo.ts";
+import type { Html } from "../../shared/review/html.ts";
 import { messageOf, quote } from "../../shared/text.ts";
 import { check } from "../../shared/workflow/fields.ts";
 import { Gatekeeper } from "./auth.ts";
 import type { Handlers, IngressContext } from "./handler.ts";
+import { answerError, sendJson, sendPage } from "./replies.ts";
 import { approvalHandlers } from "./routes/approvals.ts";
 import { actionHandlers, providerHandlers, secretHandlers } from "./routes/definitions.ts";
+import { deliveryHandlers } from "./routes/deliveries.ts";
 import { executeHandlers } from "./routes/execute.ts";
+import { linkHandlers } from "./routes/links.ts";
 import { runHandlers } from "./routes/runs.ts";
 import { serviceHandlers } from "./routes/service.ts";
+import { takeInteraction } from "./routes/slack.ts";
 import { workflowHandlers } from "./routes/workflows.ts";
 
 const HANDLERS: { [Group in keyof typeof ROUTES]: Handlers<(typeof ROUTES)[Group]> } = {
   execute: executeHandlers,
   runs: runHandlers,
   approvals: approvalHandlers,
+  reviewers: { ...linkHandlers, slack: takeInteraction },
+  deliveries: deliveryHandlers,
   workflows: workflowHandlers,
   actions: actionHandlers,
   providers: providerHandlers,
@@ -41,7 +41,7 @@ export function createApp(context: IngressContext): Express {
   const gatekeeper = new Gatekeeper(context);
   for (const { group, name, route } of allRoutes()) {
     const handler = (HANDLERS[group] as Record<string, unknown>)[name] as AnyHandler;
-    app[route.method](route.path, serve(context, gatekeeper, route, handler));
+    app[route.method](route.path, serve(context, gatekeeper, route, handler), answerError(context, route));
   }
   app.use(({ method, path }) => {
     throw new Refusal("not_found", `There is no route ${method} ${quote(path, 200)}. GET /openapi.json lists them.`);
@@ -56,68 +56,30 @@ function serve(context: IngressContext, gatekeeper: Gatekeeper, route: Route, ha
     // A stranger's body is never read.
     const caller = route.scope === "public" ? undefined : await gatekeeper.admit(request, route.scope);
     const query = caller && check(route.query ?? NO_QUERY, request.query, "query");
-    const written = route.body && (await readJson(request, response));
-    const body = route.body && check(route.body, written, "body");
+    const text = route.body || route.form ? await readText(request, response) : "";
+    const written = route.body && readJson(text);
+    const body = route.body ? check(route.body, written, "body") : text;
 
     response.statusCode = route.statuses?.[0] ?? 200;
     const result = await handler({ context, caller, params: request.params, query, body, written, request, response });
-    if (route.response !== "events") sendJson(response, response.statusCode, result);
+    if (route.response === "page") sendPage(response, result as Html);
+    else if (route.response !== "events") sendJson(response, result);
   };
 }
 
-/** Any content type is read as JSON, since `curl -d` and many webhook senders label it otherwise. */
-const readText = express.text({ type: () => true, limit: LIMITS.requestBytes });
+/** The content type is not looked at, since `curl -d` and many webhook senders get it wrong. */
+const textParser = express.text({ type: () => true, limit: LIMITS.requestBytes });
 
-async function readJson(request: Request, response: Response): Promise<Json> {
-  await new Promise<void>((resolve, reject) =>
-    readText(request, response, (error) => (error ? reject(error) : resolve())),
+function readText(request: Request, response: Response): Promise<string> {
+  return new Promise((resolve, reject) =>
+    textParser(request, response, (error) => (error ? reject(error) : resolve(request.body ?? ""))),
   );
+}
+
+function readJson(text: string): Json {
   try {
-    return parseJson(request.body || "{}");
+    return parseJson(text || "{}");
   } catch (error) {
     throw invalid({ field: "body", message: `is not valid JSON: ${quote(messageOf(error), 200)}` });
   }
-}
-
-function sendJson(response: Response, status: number, value: unknown): void {
-  const text = toJson(value);
-  response.writeHead(status, {
-    "content-type": "application/json; charset=utf-8",
-    "content-length": Buffer.byteLength(text),
-    "x-content-type-options": "nosniff",
-  });
-  response.end(text);
-}
-
-function answerError({ log }: IngressContext): ErrorRequestHandler {
-  return (error, { method, path }, response, _next) => {
-    const refusal = asRefusal(error);
-    if (!refusal) log.error({ err: error, method, path }, "a request failed");
-    if (isStoreError(error)) log.warn({ method, path }, `MongoDB failed a request: ${messageOf(error)}`);
-    if (response.headersSent) return void response.destroy();
-
-    const { code, message, details } = refusal ?? {
-      code: "internal_error",
-      message: "Pawl hit a fault of its own. Its log has the details.",
-    };
-    if (code === "unavailable") response.setHeader("retry-after", "2");
-    if (code === "unauthorized") response.setHeader("www-authenticate", "Bearer");
-    sendJson(response, refusal ? HTTP_STATUS[refusal.code] : 500, { error: { code, message, details } });
-  };
-}
-
-function asRefusal(error: Error & { status?: number }): Refusal | undefined {
-  if (error instanceof Refusal) return error;
-  if (isStoreError(error)) {
-    return new Refusal(
-      "unavailable",
-      "MongoDB is unavailable. Send the request again shortly, with the same Idempotency-Key if it had one.",
-    );
-  }
-  // What is left with a status comes from Express: a body or a path that it could not read.
-  if (error.status === 413)
-    return new Refusal("too_large", `body: is over the limit of ${LIMITS.requestBytes} bytes: send less, or a link`);
-  return error.status && error.status < 500
-    ? invalid({ field: "request", message: quote(error.message, 200) })
-    : undefined;
 }

@@ -4,6 +4,7 @@ import { type Run, type Status, statusOf } from "../../shared/run/state.ts";
 import type { StatusView } from "../../shared/run/views/schemas.ts";
 import { viewStatus } from "../../shared/run/views/status.ts";
 import { Journal, type Manner } from "../../shared/runtime/journal.ts";
+import { viewDelivery } from "../../shared/runtime/outbox.ts";
 import type { Runtime } from "../../shared/runtime/runtime.ts";
 import { quote } from "../../shared/text.ts";
 import type { Caller } from "./auth.ts";
@@ -11,31 +12,41 @@ import { ignoreOutage } from "./watchers.ts";
 
 const PATIENCE_MS = 1_000;
 
+export function findRun(
+  runtime: Runtime,
+  id: string,
+  org: string | undefined,
+  fold?: Manner["fold"],
+): Promise<Journal | undefined> {
+  return Journal.open(runtime, id, org, { fold, patienceMs: PATIENCE_MS });
+}
+
 /** Another organisation's run looks exactly like one that does not exist. */
 export async function openRun(runtime: Runtime, { org }: Caller, id: string, fold?: Manner["fold"]): Promise<Journal> {
-  const journal = await Journal.open(runtime, id, org, { fold, patienceMs: PATIENCE_MS });
+  const journal = await findRun(runtime, id, org, fold);
   if (!journal) throw new Refusal("not_found", `There is no run "${quote(id, 100)}". GET /runs lists them.`);
   return journal;
 }
 
+type Command = (run: Run, now: number) => Happening | undefined;
+
+export async function changeRun(runtime: Runtime, caller: Caller, id: string, command: Command): Promise<Run> {
+  return change(runtime, await openRun(runtime, caller, id), command);
+}
+
 /** Appends what `command` makes of the run. Whenever someone else gets in first, it is asked again. */
-export async function changeRun(
-  runtime: Runtime,
-  caller: Caller,
-  id: string,
-  command: (run: Run, now: number) => Happening | undefined,
-): Promise<Run> {
-  const journal = await openRun(runtime, caller, id);
+export async function change({ log }: Runtime, journal: Journal, command: Command): Promise<Run> {
+  const { run } = journal;
   for (;;) {
     const now = Date.now();
-    const happening = command(journal.run, now);
-    if (!happening) return journal.run;
+    const happening = command(run, now);
+    if (!happening) return run;
     if ((await journal.append(happening, now, true)) === "superseded") continue;
 
-    runtime.log.info({ run_id: id, org: caller.org, by: caller.actor.by }, `run ${happening.type}`);
+    log.info({ run_id: run.id, org: run.org }, `run ${happening.type}`);
     // The change stands whatever happens next: its mark leads the sweeper to finish this.
     await journal.settle(Date.now()).catch(ignoreOutage);
-    return journal.run;
+    return run;
   }
 }
 
@@ -43,6 +54,10 @@ export function briefly(runId: string, status: Status): { run_id: string; agent_
   return { run_id: runId, agent_run_id: runId, status };
 }
 
-export async function inFull({ queue }: Runtime, run: Run): Promise<StatusView> {
-  return viewStatus(run, Date.now(), statusOf(run) === "running" && (await queue.isStepping(run.id)));
+export async function inFull({ queue, store }: Runtime, run: Run): Promise<StatusView> {
+  const [isStepping, deliveries] = await Promise.all([
+    statusOf(run) === "running" && queue.isStepping(run.id),
+    run.notices.length > 0 ? store.deliveries.ofRun(run.id) : [],
+  ]);
+  return { ...viewStatus(run, Date.now(), isStepping), deliveries: deliveries.map(viewDelivery) };
 }

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { invalid } from "../../shared/errors.ts";
 import { tryParse } from "../../shared/json.ts";
-import type { Bookmark } from "../../shared/store/runs.ts";
+import type { Bookmark } from "../../shared/store/page.ts";
 
 const bookmark = z.tuple([z.number(), z.string()]);
 

@@ -2,7 +2,7 @@ import { Refusal, refuseIfAny } from "../../shared/errors.ts";
 import { parseStored } from "../../shared/json.ts";
 import type { RunStart } from "../../shared/run/state.ts";
 import type { Runtime } from "../../shared/runtime/runtime.ts";
-import { compile } from "../../shared/workflow/compile.ts";
+import { actionsUsedBy, compile } from "../../shared/workflow/compile.ts";
 import { check } from "../../shared/workflow/fields.ts";
 import type { Plan } from "../../shared/workflow/plan.ts";
 import { type Definition, definitionSchema, type ReactProperties } from "../../shared/workflow/steps.ts";
@@ -27,7 +27,7 @@ export async function planFor(
   definition: Definition,
   placeOf?: () => string,
 ): Promise<Plan> {
-  const { plan, problems } = compile(definition, await catalog.surroundings(org, definition), placeOf);
+  const { plan, problems } = compile(definition, await catalog.surroundings(org, actionsUsedBy(definition)), placeOf);
   refuseIfAny(problems);
   return plan;
 }

@@ -1,6 +1,7 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
+import { listeningUrl } from "../../shared/config.ts";
 import { Refusal } from "../../shared/errors.ts";
 import type { Runtime, Service } from "../../shared/runtime/runtime.ts";
 import { messageOf } from "../../shared/text.ts";
@@ -23,7 +24,9 @@ export async function startIngress(runtime: Runtime): Promise<Service & { url: s
     );
   });
 
-  const url = `http://${HOST.includes(":") ? `[${HOST}]` : HOST}:${(server.address() as AddressInfo).port}`;
+  // With PORT=0 this is the first that anyone knows of the port, which links need.
+  runtime.config.PORT = (server.address() as AddressInfo).port;
+  const url = listeningUrl(runtime.config);
   runtime.log.info({ url }, "ingress listening");
   return {
     url,

@@ -1,6 +1,7 @@
 import { Dispatchers } from "../../shared/net/dispatchers.ts";
 import { consume } from "../../shared/queue/consumer.ts";
 import type { Runtime, Service } from "../../shared/runtime/runtime.ts";
+import { startCouriers } from "./deliveries/courier.ts";
 import { Desk } from "./desk.ts";
 import { startSweeper } from "./sweeper.ts";
 
@@ -10,12 +11,13 @@ export function startWorker(runtime: Runtime): Service {
   const desk = new Desk({ ...runtime, dispatchers });
   const consumer = consume(redis, queue, config.PAWL_CONCURRENCY, (job) => desk.take(job));
   const sweeper = startSweeper(runtime);
+  const couriers = startCouriers(runtime);
   log.info({ concurrency: config.PAWL_CONCURRENCY }, "worker started");
 
   return {
     async stop() {
       const closed = consumer.drain();
-      await Promise.all([sweeper.stop(), desk.close()]);
+      await Promise.all([sweeper.stop(), couriers.stop(), desk.close()]);
       // With Redis away BullMQ would wait for ever to hand back its jobs, and the steps themselves are done.
       if (await queue.isReachable()) await Promise.all([closed, desk.close()]);
       consumer.disconnect();

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Runtime, Service } from "../../shared/runtime/runtime.ts";
-import type { Bookmark, RunRow } from "../../shared/store/runs.ts";
+import type { Bookmark } from "../../shared/store/page.ts";
+import type { RunRow } from "../../shared/store/runs.ts";
 import { messageOf } from "../../shared/text.ts";
 
 const TICK_MS = 1_000;

@@ -5,6 +5,7 @@ import type { Route } from "./route.ts";
 import { allRoutes } from "./routes.ts";
 
 const PARAM = /:(\w+)/g;
+const MEDIA_TYPES = { events: "text/event-stream", page: "text/html", form: "application/x-www-form-urlencoded" };
 
 export function openApiDocument(version: string): JsonObject {
   const paths: Record<string, JsonObject> = {};
@@ -29,14 +30,14 @@ export function openApiDocument(version: string): JsonObject {
 }
 
 function operation(route: Route): JsonObject {
-  const { summary, scope, body, response, statuses = [200] } = route;
-  const content =
-    response === "events" ? { "text/event-stream": { schema: { type: "string" } } } : jsonContent(response, "output");
+  const { summary, scope, body, form, response, statuses = [200] } = route;
+  const content = typeof response === "string" ? textContent(MEDIA_TYPES[response]) : jsonContent(response, "output");
   return {
     summary,
     security: scope === "public" ? [] : [{ key: [scope] }],
     parameters: parameters(route),
     ...(body && { requestBody: { required: true, content: jsonContent(body, "input") } }),
+    ...(form && { requestBody: { required: true, content: textContent(MEDIA_TYPES.form) } }),
     responses: {
       ...Object.fromEntries(statuses.map((status) => [status, { description: summary, content }])),
       default: { $ref: "#/components/responses/error" },
@@ -56,6 +57,8 @@ function parameters({ path, query, headers = {} }: Route): JsonObject[] {
     ...Object.entries(headers).map(([name, description]) => ({ name, in: "header", description, schema: text })),
   ];
 }
+
+const textContent = (type: string): JsonObject => ({ [type]: { schema: { type: "string" } } });
 
 function jsonContent(schema: z.ZodType, io: "input" | "output"): JsonObject {
   return { "application/json": { schema: toSchema(schema, io) } };

@@ -1,4 +1,5 @@
 import type { z } from "zod";
+import type { Html } from "../review/html.ts";
 
 export const SCOPES = ["run", "read", "approve", "admin"] as const;
 export type Scope = (typeof SCOPES)[number];
@@ -12,11 +13,13 @@ export interface Route {
   scope: Scope | "public";
   query?: z.ZodObject;
   body?: z.ZodType;
+  /** The body is a form, which the handler gets as the text that was sent. */
+  form?: true;
   /** Request headers that it honours, and what each does. */
   headers?: Record<string, string>;
   /** The statuses of success, the usual one first. 200 if left out. */
   statuses?: readonly number[];
-  response: z.ZodType | "events";
+  response: z.ZodType | "events" | "page";
 }
 
 type ParamNames<Path> = Path extends `${string}:${infer Name}/${infer Rest}`
@@ -29,5 +32,5 @@ type Output<Schema> = Schema extends z.ZodType ? z.output<Schema> : undefined;
 
 export type ParamsOf<R extends Route> = Record<ParamNames<R["path"]>, string>;
 export type QueryOf<R extends Route> = Output<R["query"]>;
-export type BodyOf<R extends Route> = Output<R["body"]>;
-export type ResponseOf<R extends Route> = Output<R["response"]>;
+export type BodyOf<R extends Route> = R["form"] extends true ? string : Output<R["body"]>;
+export type ResponseOf<R extends Route> = R["response"] extends "page" ? Html : Output<R["response"]>;

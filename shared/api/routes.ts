@@ -2,7 +2,7 @@ import { z } from "zod";
 import { jsonObject } from "../workflow/fields.ts";
 import { actionRoutes, providerRoutes, secretRoutes, workflowRoutes } from "./definition-routes.ts";
 import type { Route } from "./route.ts";
-import { approvalRoutes, executeRoutes, runRoutes } from "./run-routes.ts";
+import { approvalRoutes, deliveryRoutes, executeRoutes, reviewerRoutes, runRoutes } from "./run-routes.ts";
 
 const health = z.object({ status: z.literal("ok") });
 
@@ -29,6 +29,8 @@ export const ROUTES = {
   execute: executeRoutes,
   runs: runRoutes,
   approvals: approvalRoutes,
+  reviewers: reviewerRoutes,
+  deliveries: deliveryRoutes,
   workflows: workflowRoutes,
   actions: actionRoutes,
   providers: providerRoutes,

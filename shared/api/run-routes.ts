@@ -1,6 +1,14 @@
 import { z } from "zod";
 import { LIMITS } from "../limits.ts";
-import { approvalView, iterationView, runSummary, status, statusView, traceView } from "../run/views/schemas.ts";
+import {
+  approvalView,
+  deliveryView,
+  iterationView,
+  runSummary,
+  status,
+  statusView,
+  traceView,
+} from "../run/views/schemas.ts";
 import { jsonObject, notBuilt, only } from "../workflow/fields.ts";
 import { reactProperties, toolList } from "../workflow/steps.ts";
 import { pageOf, paging, quantity } from "./common.ts";
@@ -129,7 +137,14 @@ export const approvalRoutes = {
     path: "/approvals/:id",
     summary: "Decide an approval",
     scope: "approve",
-    body: z.strictObject({ approved: z.boolean().optional(), comment: words, answer: words, action_input: notBuilt() }),
+    body: z.strictObject({
+      approved: z.boolean().optional(),
+      comment: words,
+      answer: words,
+      action_input: jsonObject
+        .optional()
+        .describe("All the arguments to run a gated call with, in place of the model's."),
+    }),
     response: approvalView,
   },
   resume: {
@@ -139,5 +154,44 @@ export const approvalRoutes = {
     scope: "approve",
     body: z.strictObject({ approved: z.boolean().optional(), human_input: words }),
     response: accepted,
+  },
+} as const satisfies Record<string, Route>;
+
+export const deliveryRoutes = {
+  list: {
+    method: "get",
+    path: "/deliveries",
+    summary: "List emails and Slack messages, newest first",
+    scope: "read",
+    query: z.strictObject({ ...paging, status: deliveryView.shape.status.optional() }),
+    response: pageOf(deliveryView),
+  },
+  retry: {
+    method: "post",
+    path: "/deliveries/:id/retry",
+    summary: "Send a message again",
+    scope: "run",
+    response: deliveryView,
+  },
+} as const satisfies Record<string, Route>;
+
+/** Where people's decisions come in. They take no key, since a signed link or Slack's signature stands in for it. */
+export const reviewerRoutes = {
+  show: { method: "get", path: "/a/:token", summary: "Show an approval's page", scope: "public", response: "page" },
+  submit: {
+    method: "post",
+    path: "/a/:token",
+    summary: "Decide from its form",
+    scope: "public",
+    form: true,
+    response: "page",
+  },
+  slack: {
+    method: "post",
+    path: "/slack/:org/interactions",
+    summary: "Take a click or a modal from Slack",
+    scope: "public",
+    form: true,
+    response: jsonObject.optional(),
   },
 } as const satisfies Record<string, Route>;

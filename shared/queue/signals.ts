@@ -1,8 +1,11 @@
 import type { Redis } from "ioredis";
 import { connect, PATIENT, type RedisPlace } from "./redis.ts";
 
-/** `runs`: these runs have new entries. `catalogs`: these organisations changed a definition or a secret. */
-export type Topic = "runs" | "catalogs";
+/**
+ * `runs`: these runs have new entries. `catalogs`: these organisations changed a definition or a secret.
+ * `deliveries`: these channels have something to send.
+ */
+export type Topic = "runs" | "catalogs" | "deliveries";
 
 /** News of a run in mid-flight waits this long for company, so that it costs the hot path next to nothing. */
 const GATHER_MS = 25;

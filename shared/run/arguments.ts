@@ -5,7 +5,7 @@ import { boundArguments, findTool } from "../workflow/plan.ts";
 import type { Answer, Call, Run } from "./state.ts";
 
 /** A call's arguments, or what is wrong with their text. Nothing is guessed, except that no text means none. */
-export function parseArguments({ arguments: text }: ToolCall): JsonObject | string {
+export function parseArguments({ arguments: text }: Pick<ToolCall, "arguments">): JsonObject | string {
   if (text.trim() === "") return {};
   try {
     const value = parseJson(text);
@@ -15,9 +15,12 @@ export function parseArguments({ arguments: text }: ToolCall): JsonObject | stri
   }
 }
 
-/** What the tool is really given: the model's arguments under the bound ones. Undefined if they cannot be read. */
-export function argumentsOf(run: Run, { agent, asked }: Pick<Call, "agent" | "asked">): JsonObject | undefined {
-  const given = parseArguments(asked);
+/** What the tool is really given: the model's or the reviewer's arguments, under the bound ones. Undefined if unreadable. */
+export function argumentsOf(
+  run: Run,
+  { agent, asked, edited }: Pick<Call, "agent" | "asked" | "edited">,
+): JsonObject | undefined {
+  const given = parseArguments({ arguments: edited ?? asked.arguments });
   if (typeof given === "string") return undefined;
   const tool = findTool(agent.step, asked.name);
   return tool ? { ...given, ...boundArguments(tool, run.scope) } : given;

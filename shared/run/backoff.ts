@@ -15,7 +15,7 @@ const MAX_RETRY_AFTER_MS = 86_400_000;
 
 /** When to try again, if at all. `jitter`, from 0 to 1, keeps runs that failed together from returning together. */
 export function backOff(
-  { class: kind, code, message, retryAfterMs = 0 }: Trouble,
+  { class: kind, code, message, retryAfterMs }: Trouble,
   before: Backoff | undefined,
   now: number,
   jitter: number,
@@ -24,7 +24,11 @@ export function backOff(
   if (tries >= TRIES[kind]) {
     return { cause: { code, message: TRIES[kind] > 1 ? `${message} (gave up after ${tries} tries)` : message } };
   }
-  const delay = Math.min(FIRST_DELAY_MS * 2 ** (tries - 1), MAX_DELAY_MS);
-  const wait = Math.max(delay, Math.min(retryAfterMs, MAX_RETRY_AFTER_MS)) + (delay * jitter) / 4;
-  return { cause: { code, message }, retryAt: now + Math.ceil(wait) };
+  return { cause: { code, message }, retryAt: now + delayAfter(tries, MAX_DELAY_MS, retryAfterMs, jitter) };
+}
+
+/** How long to wait after this many failures: twice as long each time, and never less than the other side asked. */
+export function delayAfter(tries: number, maxMs: number, askedMs: number | undefined, jitter: number): number {
+  const delay = Math.min(FIRST_DELAY_MS * 2 ** (tries - 1), maxMs);
+  return Math.ceil(Math.max(delay, Math.min(askedMs ?? 0, MAX_RETRY_AFTER_MS)) + (delay * jitter) / 4);
 }

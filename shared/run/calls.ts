@@ -46,8 +46,8 @@ export function fateOf(run: Run, call: Call, now: number): Fate {
 function askFirst(run: Run, call: Call): Fate {
   const { name, hold } = call.asked;
   if (hold === "question") return { is: "ask", kind: hold, question: String(argumentsOf(run, call)?.question) };
-  const question = `An earlier call of ${name} in this run may have taken effect. Approve to send this new one as well.`;
-  return { is: "ask", kind: "unknown_outcome", question };
+  const doubt = run.doubted.has(name) ? ` An earlier call of it in this run may have taken effect.` : "";
+  return { is: "ask", kind: hold ?? "tool", question: `The agent wants to call ${name}.${doubt} Approve this call?` };
 }
 
 const blindRetryAt = (call: Call, lostAt: number): number =>

@@ -1,14 +1,18 @@
 // What a person may do to a run. Each gives the entry to append, or throws the reason why not.
+
 import { invalid, Refusal } from "../errors.ts";
 import type { JsonObject } from "../json.ts";
+import { toolOf } from "./calls.ts";
 import type { Actor, Happening, LocalId } from "./entries.ts";
-import { type Approval, type Run, statusOf } from "./state.ts";
+import { checkEdit } from "./gate.ts";
+import { type Approval, callOf, type Run, statusOf } from "./state.ts";
 import { viewApproval } from "./views/approval.ts";
 
 export interface Reply {
   approved?: boolean;
   answer?: string;
   comment?: string;
+  action_input?: JsonObject;
 }
 
 export function approvalOf(run: Run, id: LocalId): Approval {
@@ -32,24 +36,38 @@ export function onlyPendingApproval(run: Run): Approval {
     : new Refusal("conflict", `The run is ${statusOf(run)} and waits on no approval.`);
 }
 
-export function decide(
-  run: Run,
-  approval: Approval,
-  { approved, answer, comment }: Reply,
-  actor: Actor,
-  now: number,
-): Happening {
-  if (approval.settled) throw alreadySettled(run, approval);
-  // The deadline counts, and not whether a worker has yet recorded that it passed.
-  if (approval.expiresAt <= now)
-    throw alreadySettled(run, { ...approval, settled: { status: "expired", at: approval.expiresAt } });
+/** The approval as it stands now. Its deadline counts, and not whether a worker has yet recorded that it passed. */
+export function asOf(approval: Approval, now: number): Approval {
+  const isOverdue = !approval.settled && approval.expiresAt <= now;
+  return isOverdue ? { ...approval, settled: { status: "expired", at: approval.expiresAt } } : approval;
+}
+
+export function decide(run: Run, approval: Approval, reply: Reply, actor: Actor, now: number): Happening {
+  const { approved, answer, comment, action_input } = reply;
+  const current = asOf(approval, now);
+  if (current.settled) throw alreadySettled(run, current);
   if (approved === undefined && approval.kind !== "question") {
     throw invalid({ field: "approved", message: `is required, since this approval's kind is ${approval.kind}` });
   }
   if (approved === undefined && !answer?.trim()) {
     throw invalid({ field: "approved", message: "is required unless an answer is given" });
   }
-  return { type: "decided", approval: approval.id, approved: approved ?? true, answer, comment, ...actor };
+  const edited = action_input && editOf(run, approval, approved, action_input);
+  return { type: "decided", approval: approval.id, approved: approved ?? true, answer, comment, edited, ...actor };
+}
+
+function editOf(
+  run: Run,
+  { kind, call: id }: Approval,
+  approved: boolean | undefined,
+  given: JsonObject,
+): string | undefined {
+  const call = kind === "tool" && id ? callOf(run, id) : undefined;
+  const tool = call && toolOf(call);
+  if (!tool)
+    throw invalid({ field: "action_input", message: `edits a gated call, and this approval's kind is ${kind}` });
+  if (!approved) throw invalid({ field: "action_input", message: "has no use when the call is refused: leave it out" });
+  return checkEdit(run, call, tool, given);
 }
 
 function alreadySettled(run: Run, approval: Approval): Refusal {

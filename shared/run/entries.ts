@@ -1,4 +1,5 @@
 import type { Api, Tokens, ToolCall, Utterance } from "../protocols/protocol.ts";
+import type { Recipient } from "../workflow/recipients.ts";
 
 /** The version of stored runs and entries. A process leaves a newer one alone. */
 export const FORMAT = 1;
@@ -26,26 +27,33 @@ export interface Spend extends Tokens {
   usd: number | null;
 }
 
-export type ApprovalKind = "question" | "stuck" | "budget" | "unknown_outcome";
+export const APPROVAL_KINDS = ["question", "tool", "stuck", "budget", "unknown_outcome"] as const;
+export type ApprovalKind = (typeof APPROVAL_KINDS)[number];
 
 export interface Request {
   kind: ApprovalKind;
   question: string;
   call?: LocalId;
+  notify: Recipient[];
   expiresAt: number;
   onTimeout: "reject" | "fail";
+  remindAt?: number;
+  escalation?: { at: number; notify: Recipient[] };
 }
 
 /** Who changed a run from outside, and through what. */
 export interface Actor {
+  /** An API key's id, an email address or a Slack user's id. */
   by: string;
-  channel: "api";
+  channel: "api" | Recipient["type"];
 }
 
 export interface Decision extends Actor {
   approved: boolean;
   answer?: string;
   comment?: string;
+  /** The arguments to run the call with in place of the model's, as JSON. */
+  edited?: string;
 }
 
 /** A call as the model asked for it, with what was made of it. At most one of the three is set. */
@@ -55,7 +63,7 @@ export interface RecordedCall extends ToolCall {
   /** It never runs, and the model is told this. */
   rejection?: string;
   /** A person is asked first. */
-  hold?: Extract<ApprovalKind, "question" | "unknown_outcome">;
+  hold?: Extract<ApprovalKind, "question" | "tool" | "unknown_outcome">;
 }
 
 export interface Observation {
@@ -107,6 +115,8 @@ export type Happening =
   | { type: "hinted"; step: string; hint: string }
   | { type: "asked"; step: string; requests: Request[] }
   | ({ type: "decided"; approval: LocalId } & Decision)
+  | { type: "reminded"; approval: LocalId }
+  | { type: "escalated"; approval: LocalId }
   | { type: "expired"; approval: LocalId }
   | { type: "failed"; cause: Cause }
   | ({ type: "cancelled" } & Actor)

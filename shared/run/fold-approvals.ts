@@ -1,37 +1,57 @@
 import { toJson } from "../json.ts";
-import { type ApprovalKind, type EntryOf, localId, type Observation } from "./entries.ts";
+import { type ApprovalKind, type EntryOf, type LocalId, localId, type Observation } from "./entries.ts";
 import { type Approval, agentOf, type Call, callOf, type Run } from "./state.ts";
-import { end, finishCall, settle, startAfresh } from "./transitions.ts";
+import { end, finishCall, notify, settle, startAfresh } from "./transitions.ts";
 
 /** A decision, or the refusal that an expiry stands for. */
 interface Verdict {
   approved: boolean;
   answer?: string;
   comment?: string;
+  edited?: string;
   expired?: boolean;
 }
 
 export function applyAsked(run: Run, { step, requests, at }: EntryOf<"asked">): void {
   const agent = agentOf(run, step);
   for (const [position, request] of requests.entries()) {
-    const approval = { ...request, id: localId(run.head, position), agent, iteration: agent.turns.length, askedAt: at };
+    const id = localId(run.head, position);
+    const approval: Approval = { ...request, id, agent, iteration: agent.turns.length, askedAt: at, notices: [] };
     run.approvals.set(approval.id, approval);
     run.pending.push(approval);
     if (request.call) callOf(run, request.call).approvals.push(approval);
+    notify(run, approval, "request", request.notify);
   }
 }
 
-export function applyDecided(run: Run, entry: EntryOf<"decided">): void {
-  const approval = run.pending.find(({ id }) => id === entry.approval);
-  if (!approval) return;
-  const { approved, answer, comment, by, channel, at } = entry;
-  settle(run, approval, { status: approved ? "approved" : "rejected", approved, answer, comment, by, channel, at });
-  CONSEQUENCES[approval.kind](run, approval, { approved, answer, comment });
+/** An entry about an approval that is no longer open changes nothing. */
+export function whilePending<Of extends { approval: LocalId }>(
+  change: (run: Run, approval: Approval, entry: Of) => void,
+): (run: Run, entry: Of) => void {
+  return (run, entry) => {
+    const approval = run.pending.find(({ id }) => id === entry.approval);
+    if (approval) change(run, approval, entry);
+  };
 }
 
-export function applyExpired(run: Run, entry: EntryOf<"expired">): void {
-  const approval = run.pending.find(({ id }) => id === entry.approval);
-  if (!approval) return;
+export function applyReminded(run: Run, approval: Approval): void {
+  approval.remindAt = undefined;
+  notify(run, approval, "reminder", approval.notify);
+}
+
+export function applyEscalated(run: Run, approval: Approval): void {
+  notify(run, approval, "escalation", approval.escalation?.notify ?? []);
+  approval.escalation = undefined;
+}
+
+export function applyDecided(run: Run, approval: Approval, entry: EntryOf<"decided">): void {
+  const { approved, answer, comment, edited, by, channel, at } = entry;
+  const verdict = { approved, answer, comment, edited };
+  settle(run, approval, { status: approved ? "approved" : "rejected", ...verdict, by, channel, at });
+  CONSEQUENCES[approval.kind](run, approval, verdict);
+}
+
+export function applyExpired(run: Run, approval: Approval, entry: EntryOf<"expired">): void {
   settle(run, approval, { status: "expired", at: entry.at });
   if (approval.onTimeout === "reject") {
     CONSEQUENCES[approval.kind](run, approval, { approved: false, expired: true });
@@ -41,12 +61,28 @@ export function applyExpired(run: Run, entry: EntryOf<"expired">): void {
   }
 }
 
+const REFUSED = "A person refused this call, so it was not sent.";
+const NOT_APPROVED_IN_TIME = "Nobody approved this call before the request expired, so it was not sent.";
+
 type Consequence = (run: Run, approval: Approval, verdict: Verdict) => void;
 
 const CONSEQUENCES: Record<ApprovalKind, Consequence> = {
   question(run, approval, verdict) {
     const note = verdict.expired ? "Nobody answered before the request expired. Treat it as refused." : undefined;
     finishCall(run, subjectOf(run, approval), toObservation(verdict, note));
+    // The person may just have changed their mind about a call.
+    if (verdict.approved) run.overruled = [];
+  },
+
+  tool(run, approval, verdict) {
+    const call = subjectOf(run, approval);
+    if (verdict.edited || !verdict.approved) run.overruled.push(call);
+    if (verdict.approved) {
+      call.edited = verdict.edited;
+      call.phase = { is: "ready" };
+      return;
+    }
+    finishCall(run, call, toObservation(verdict, verdict.expired ? NOT_APPROVED_IN_TIME : REFUSED));
   },
 
   unknown_outcome(run, approval, verdict) {
@@ -59,7 +95,7 @@ const CONSEQUENCES: Record<ApprovalKind, Consequence> = {
     const note =
       call.attempts > 0
         ? "The outcome of this call is unknown: it may have taken effect. A person decided that it is not repeated."
-        : "A person refused this call, so it was not sent.";
+        : REFUSED;
     finishCall(run, call, toObservation(verdict, note));
   },
 

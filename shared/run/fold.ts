@@ -1,7 +1,14 @@
 import { COMPLETE } from "../workflow/built-in-tools.ts";
 import { answerIn } from "./arguments.ts";
 import { type Attempt, type Entry, type EntryOf, localId, type RecordedCall, type Spend } from "./entries.ts";
-import { applyAsked, applyDecided, applyExpired } from "./fold-approvals.ts";
+import {
+  applyAsked,
+  applyDecided,
+  applyEscalated,
+  applyExpired,
+  applyReminded,
+  whilePending,
+} from "./fold-approvals.ts";
 import {
   agentOf,
   type Call,
@@ -39,8 +46,10 @@ const APPLY: { [Type in Entry["type"]]: (run: Run, entry: EntryOf<Type>) => void
   setback: applySetback,
   hinted: applyHinted,
   asked: applyAsked,
-  decided: applyDecided,
-  expired: applyExpired,
+  reminded: whilePending(applyReminded),
+  escalated: whilePending(applyEscalated),
+  decided: whilePending(applyDecided),
+  expired: whilePending(applyExpired),
   failed: (run, { cause }) => end(run, { status: "failed", cause }),
   cancelled: (run, { by }) =>
     end(run, { status: "cancelled", cause: { code: "cancelled", message: `Cancelled by ${by}.` } }),

@@ -7,7 +7,7 @@ import type { AgentStep, Tool } from "../workflow/plan.ts";
 import { resolveText } from "../workflow/references.ts";
 import { parseArguments } from "./arguments.ts";
 import type { Observation, RecordedCall } from "./entries.ts";
-import { type Agent, observationOf, type Run, type Turn } from "./state.ts";
+import { type Agent, type Call, observationOf, type Run, type Turn } from "./state.ts";
 
 const INSTRUCTIONS = [
   "Work towards the objective with your tools, and say briefly why before each call.",
@@ -56,10 +56,21 @@ export function messagesOf({ reply, calls }: Turn): Message[] {
   }
   for (const call of calls) {
     const observation = observationOf(call);
-    if (observation) messages.push({ role: "tool", id: call.asked.id, text: describeObservation(observation) });
+    if (observation)
+      messages.push({ role: "tool", id: call.asked.id, text: reviewersWords(call) + describeObservation(observation) });
   }
   if (complaint) messages.push({ role: "user", text: complaint });
   return messages;
+}
+
+/** What a person changed or said while letting a call through. The history shows the call as the model made it. */
+function reviewersWords({ approvals }: Call): string {
+  const notes = approvals.map(({ kind, settled }) => {
+    if (kind === "question" || settled?.status !== "approved" || !(settled.edited || settled.comment)) return "";
+    const change = settled.edited ? ` after they edited its arguments to ${settled.edited}` : "";
+    return `[A person approved this call${change}.${settled.comment ? ` Their comment: ${settled.comment}` : ""}]\n`;
+  });
+  return notes.join("");
 }
 
 function toValidCall(call: RecordedCall): ToolCall {

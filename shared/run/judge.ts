@@ -4,13 +4,14 @@ import { LIMITS } from "../limits.ts";
 import { memoize } from "../memoize.ts";
 import type { ModelReply, ToolCall, ToolSpec } from "../protocols/protocol.ts";
 import { quote } from "../text.ts";
-import { validatorOf } from "../workflow/action-kinds.ts";
+import { previewOf, validatorOf } from "../workflow/action-kinds.ts";
 import { COMPLETE, PAUSE } from "../workflow/built-in-tools.ts";
 import { compileSchema } from "../workflow/json-schema.ts";
 import { boundArguments, findTool, type Tool } from "../workflow/plan.ts";
 import { parseArguments, withoutThinking } from "./arguments.ts";
 import { timeoutOf } from "./calls.ts";
 import type { RecordedCall, ReplyEntry } from "./entries.ts";
+import { earlierVerdict, isGated } from "./gate.ts";
 import { toolsOffered } from "./history.ts";
 import type { Agent, Run } from "./state.ts";
 
@@ -81,29 +82,48 @@ function rule(run: Run, agent: Agent, call: ToolCall, earlier: RecordedCall[], r
     return { rejection: `There is no tool named ${JSON.stringify(quote(call.name, 100))}. The tools are: ${names}.` };
   }
 
-  const tool = findTool(agent.step, call.name);
   const given = parseArguments(call);
-  const problem =
-    typeof given === "string" ? given : tool ? checkArguments(run, tool, given) : checkBuiltIn(spec, given);
-  if (problem) return { rejection: `The call did not run, because its arguments are invalid: ${quote(problem)}` };
+  if (typeof given === "string") return invalidArguments(given);
+  const tool = findTool(agent.step, call.name);
+  if (tool) return ruleOnAction(run, agent, tool, { ...given, ...boundArguments(tool, run.scope) }, earlier, now);
 
+  const problem = checkBuiltIn(spec, given);
+  if (problem) return invalidArguments(problem);
   if (call.name === PAUSE) return { hold: "question" };
-  if (call.name === COMPLETE) {
-    return reply.calls.length > 1
-      ? { rejection: `Read the other calls' results first, then call ${COMPLETE} alone.` }
-      : {};
-  }
-  if (tool?.maxCalls !== undefined) {
-    const inThisReply = earlier.filter(({ name, rejection }) => name === call.name && !rejection).length;
-    if ((agent.callCounts.get(call.name) ?? 0) + inThisReply >= tool.maxCalls) {
-      return { rejection: `The call did not run: ${call.name} has reached its limit (max_calls is ${tool.maxCalls}).` };
-    }
-  }
-  return run.doubted.has(call.name) ? { hold: "unknown_outcome" } : { deadline: now + timeoutOf(tool) };
+  if (call.name !== COMPLETE) return { deadline: now + timeoutOf(undefined) };
+  return reply.calls.length > 1
+    ? { rejection: `Read the other calls' results first, then call ${COMPLETE} alone.` }
+    : {};
 }
 
-function checkArguments(run: Run, tool: Tool, given: JsonObject): string {
-  return describeProblems(validatorOf(tool.action)({ ...given, ...boundArguments(tool, run.scope) }));
+function invalidArguments(problem: string): Ruling {
+  return { rejection: `The call did not run, because its arguments are invalid: ${quote(problem)}` };
+}
+
+function ruleOnAction(
+  run: Run,
+  agent: Agent,
+  tool: Tool,
+  args: JsonObject,
+  earlier: RecordedCall[],
+  now: number,
+): Ruling {
+  const name = tool.action.action_name;
+  const problems = validatorOf(tool.action)(args);
+  if (problems.length > 0) return invalidArguments(describeProblems(problems));
+
+  const inThisReply = earlier.filter((call) => call.name === name && !call.rejection).length;
+  if ((agent.callCounts.get(name) ?? 0) + inThisReply >= (tool.maxCalls ?? Number.POSITIVE_INFINITY)) {
+    return { rejection: `The call did not run: ${name} has reached its limit (max_calls is ${tool.maxCalls}).` };
+  }
+  if (!isGated(run, tool, args))
+    return run.doubted.has(name) ? { hold: "unknown_outcome" } : { deadline: now + timeoutOf(tool) };
+
+  // Nobody is asked about a call that could not be sent anyway, or that they have already answered.
+  const preview = previewOf(tool.action, args);
+  if ("problem" in preview) return invalidArguments(preview.problem);
+  const rejection = earlierVerdict(run, name, args);
+  return rejection ? { rejection } : { hold: "tool" };
 }
 
 const builtInValidator = memoize((spec: ToolSpec) => compileSchema(spec.parameters));

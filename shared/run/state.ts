@@ -1,6 +1,7 @@
 import type { Json, JsonObject } from "../json.ts";
 import type { Message } from "../protocols/protocol.ts";
 import type { AgentStep, Plan } from "../workflow/plan.ts";
+import type { Recipient } from "../workflow/recipients.ts";
 import { scopeOf } from "../workflow/references.ts";
 import type { Actor, Cause, Decision, EntryOf, LocalId, Observation, RecordedCall, Request, Spend } from "./entries.ts";
 
@@ -28,6 +29,10 @@ export interface Run extends RunStart {
   pending: Approval[];
   /** Actions that ask before every call, since a person declined to repeat one whose outcome is unknown. */
   doubted: Set<string>;
+  /** Gated calls that a person refused or changed. The same call is not put to them again. */
+  overruled: Call[];
+  /** Every message that the run owes to a person, in order. */
+  notices: Notice[];
   spend: Spend;
   outcome?: Outcome;
 }
@@ -76,6 +81,8 @@ export interface Call {
   id: LocalId;
   agent: Agent;
   asked: RecordedCall;
+  /** A reviewer's arguments, which replace the model's. */
+  edited?: string;
   phase: Phase;
   attempts: number;
   backoff?: Backoff;
@@ -89,13 +96,28 @@ export type Phase =
   | { is: "lost"; reason: string; at: number }
   | { is: "done"; observation: Observation };
 
+/** Its reminder and its escalation are taken off it once they have happened. */
 export interface Approval extends Request {
   id: LocalId;
   agent: Agent;
   /** The iteration that led to it. */
   iteration: number;
   askedAt: number;
+  notices: Notice[];
   settled?: Settlement;
+}
+
+/** One message about an approval to one recipient. The fold numbers them, so everyone derives the same ones. */
+export interface Notice {
+  /** The approval's id and the notice's position in it: `3.0.1`. */
+  id: string;
+  /** The entry that made it due. */
+  seq: number;
+  approval: Approval;
+  recipient: Recipient;
+  occasion: "request" | "reminder" | "escalation" | "outcome";
+  /** For an outcome, the earlier message that it rewrites. */
+  rewrites?: Notice;
 }
 
 /** `withdrawn`: it needs no answer any more, because the run ended or the call's result came in. */
@@ -124,6 +146,8 @@ export function startRun(start: RunStart): Run {
     approvals: new Map(),
     pending: [],
     doubted: new Set(),
+    overruled: [],
+    notices: [],
     spend: { input: 0, output: 0, usd: 0 },
   };
 }
@@ -142,6 +166,10 @@ export function callOf(run: Run, id: LocalId): Call {
   const call = run.calls.get(id);
   if (!call) throw new Error(`The trace of ${run.id} names a call ${id} that was never asked for`);
   return call;
+}
+
+export function noticeOf(run: Run, id: string): Notice | undefined {
+  return run.notices.find((notice) => notice.id === id);
 }
 
 /** The first agent that has not answered. */

@@ -1,7 +1,17 @@
 // The changes of state that several kinds of entry lead to.
+import type { Recipient } from "../workflow/recipients.ts";
 import type { Observation } from "./entries.ts";
 import { messagesOf } from "./history.ts";
-import { type Agent, type Approval, type Call, type Outcome, openCalls, type Run, type Settlement } from "./state.ts";
+import {
+  type Agent,
+  type Approval,
+  type Call,
+  type Notice,
+  type Outcome,
+  openCalls,
+  type Run,
+  type Settlement,
+} from "./state.ts";
 
 /** The first outcome stands. */
 export function end(run: Run, outcome: Outcome): void {
@@ -12,6 +22,31 @@ export function end(run: Run, outcome: Outcome): void {
 export function settle(run: Run, approval: Approval, settlement: Settlement): void {
   approval.settled = settlement;
   run.pending = run.pending.filter((other) => other !== approval);
+  // A card must lose its buttons. An email cannot be changed, but the page behind its link is.
+  for (const card of approval.notices.filter(({ recipient }) => recipient.type === "slack")) {
+    notify(run, approval, "outcome", [card.recipient], card);
+  }
+}
+
+export function notify(
+  run: Run,
+  approval: Approval,
+  occasion: Notice["occasion"],
+  recipients: Recipient[],
+  rewrites?: Notice,
+): void {
+  for (const recipient of recipients) {
+    const notice = {
+      id: `${approval.id}.${approval.notices.length}`,
+      seq: run.head,
+      approval,
+      recipient,
+      occasion,
+      rewrites,
+    };
+    approval.notices.push(notice);
+    run.notices.push(notice);
+  }
 }
 
 function withdraw(run: Run, approvals: Approval[]): void {

@@ -1,4 +1,5 @@
 import { LRUCache } from "lru-cache";
+import type { Config } from "../config.ts";
 import { parseStored } from "../json.ts";
 import type { Signals } from "../queue/signals.ts";
 import type { Cipher } from "../secrets/cipher.ts";
@@ -6,9 +7,8 @@ import { Vault } from "../secrets/vault.ts";
 import { ownerOf } from "../store/definitions.ts";
 import type { Store } from "../store/store.ts";
 import type { Action } from "../workflow/action.ts";
-import { actionsUsedBy, type Surroundings } from "../workflow/compile.ts";
+import type { Surroundings } from "../workflow/compile.ts";
 import type { Provider } from "../workflow/provider.ts";
-import type { Definition } from "../workflow/steps.ts";
 
 /** What is resolved at each use and never pinned, so that a change reaches waiting runs. */
 export interface Connections {
@@ -27,14 +27,14 @@ export class Catalog {
   readonly #store: Store;
   readonly #signals: Signals;
   readonly #cipher: Cipher;
-  readonly #defaultModel: string;
+  readonly #config: Config;
   readonly #byOrg = new LRUCache<string, Map<string, Promise<unknown>>>({ max: 10_000, ttl: TTL_MS });
 
-  constructor(store: Store, signals: Signals, cipher: Cipher, defaultModel: string) {
+  constructor(store: Store, signals: Signals, cipher: Cipher, config: Config) {
     this.#store = store;
     this.#signals = signals;
     this.#cipher = cipher;
-    this.#defaultModel = defaultModel;
+    this.#config = config;
     signals.listen("catalogs", (org) => this.#byOrg.delete(org));
   }
 
@@ -70,9 +70,8 @@ export class Catalog {
     });
   }
 
-  /** What a definition can refer to, as it stands now. */
-  async surroundings(org: string, definition: Definition): Promise<Surroundings> {
-    const names = actionsUsedBy(definition);
+  /** What a definition that uses these actions can refer to, as it stands now. */
+  async surroundings(org: string, names: string[]): Promise<Surroundings> {
     const [{ providers }, actions] = await Promise.all([
       this.connections(org),
       this.cached(org, `actions ${names}`, async () => {
@@ -80,6 +79,11 @@ export class Catalog {
         return new Map(found.map(({ name, body }) => [name, parseStored<Action>(body)]));
       }),
     ]);
-    return { actions, providers, defaultModel: this.#defaultModel };
+    return {
+      actions,
+      providers,
+      defaultModel: this.#config.PAWL_DEFAULT_MODEL,
+      canEmail: Boolean(this.#config.SMTP_URL ?? this.#config.showLink),
+    };
   }
 }

@@ -3,9 +3,10 @@ import type { Entry, Happening } from "../run/entries.ts";
 import { apply } from "../run/fold.ts";
 import { dueAt } from "../run/next.ts";
 import { iterationsOf, type Run, startRun } from "../run/state.ts";
-import { viewApproval } from "../run/views/approval.ts";
+import { viewApprovalInList } from "../run/views/approval.ts";
 import { progressOf } from "../run/views/status.ts";
 import type { Projection } from "../store/models.ts";
+import { post } from "./outbox.ts";
 import type { Runtime } from "./runtime.ts";
 
 export interface Manner {
@@ -25,6 +26,9 @@ export class Journal {
   readonly #patienceMs: number;
   /** The marked entries seen, and the timers that the run was parked on before them. */
   #unsettled: { seq: number; timer: number | undefined }[] = [];
+
+  /** The entry at which a projection is known to have been written, and with it every notice so far. */
+  #settledAt = 0;
 
   private constructor(runtime: Runtime, run: Run, { fold = apply, patienceMs = 0 }: Manner) {
     this.#runtime = runtime;
@@ -49,6 +53,7 @@ export class Journal {
     const run = startRun({ id, org: stored.org, plan, input: parseStored(stored.input), createdAt, workflow, tag });
     const journal = new Journal(runtime, run, manner);
     journal.size = stored.input.length;
+    journal.#settledAt = stored.seq;
     for (const entry of entries) journal.#take(entry, entry.unsettled);
     return journal;
   }
@@ -89,7 +94,7 @@ export class Journal {
     return this.#unsettled.length > 0;
   }
 
-  /** Makes the queue and the projection agree with the trace. Anyone may do it, any number of times. */
+  /** Makes the queue, the deliveries and the projection agree with the trace. Anyone may do it, any number of times. */
   async settle(now: number): Promise<void> {
     const { queue, store, signals } = this.#runtime;
     const { run } = this;
@@ -98,6 +103,11 @@ export class Journal {
 
     if (due !== undefined) await (due > now ? queue.park(run.id, due) : queue.wake(run.id, iterationsOf(run)));
     for (const { timer } of marks) if (timer !== undefined && timer !== due) await queue.dropTimer(run.id, timer);
+    await post(
+      this.#runtime,
+      run,
+      run.notices.filter(({ seq }) => seq > this.#settledAt),
+    );
     // These two take the run out of the sweeper's sight, so they come last.
     await store.runs.projectUnlessNewer({ id: run.id, projection: project(run, due) });
     if (marks.length > 0)
@@ -106,6 +116,7 @@ export class Journal {
         marks.map(({ seq }) => seq),
       );
     this.#unsettled = [];
+    this.#settledAt = run.head;
     signals.runSettled(run.id);
   }
 }
@@ -117,7 +128,7 @@ function timerOf(run: Run, now: number): number | undefined {
 
 function project(run: Run, due: number | undefined): Projection {
   const [oldest] = run.pending;
-  const approvals = oldest && toJson(run.pending.map((approval) => viewApproval(run, approval)));
+  const approvals = oldest && toJson(run.pending.map((approval) => viewApprovalInList(run, approval)));
   return { ...progressOf(run), seq: run.head, dueAt: due, approvals, askedAt: oldest?.askedAt };
 }
 

@@ -6,6 +6,7 @@ import { connect, firstTry, IMPATIENT, type RedisPlace } from "../queue/redis.ts
 import { Sentinel } from "../queue/sentinel.ts";
 import { Signals } from "../queue/signals.ts";
 import { Cipher } from "../secrets/cipher.ts";
+import { Links } from "../secrets/links.ts";
 import { isUnreachable } from "../store/mongo.ts";
 import { openStore, type Store } from "../store/store.ts";
 import { messageOf } from "../text.ts";
@@ -21,6 +22,7 @@ export interface Runtime {
   signals: Signals;
   sentinel: Sentinel;
   cipher: Cipher;
+  links: Links;
   catalog: Catalog;
   close(): Promise<void>;
 }
@@ -38,7 +40,7 @@ export async function openRuntime(config: Config, log: Logger): Promise<Runtime>
   const commands = connect(redis, IMPATIENT);
   const signals = new Signals(commands, redis);
   const cipher = new Cipher(config.PAWL_SECRET, config.PAWL_SECRET_PREVIOUS);
-  const catalog = new Catalog(store, signals, cipher, config.PAWL_DEFAULT_MODEL);
+  const catalog = new Catalog(store, signals, cipher, config);
   await firstTry(commands);
 
   return {
@@ -50,6 +52,7 @@ export async function openRuntime(config: Config, log: Logger): Promise<Runtime>
     signals,
     sentinel: new Sentinel(commands, redis.prefix),
     cipher,
+    links: new Links(config),
     catalog,
     async close() {
       signals.close();

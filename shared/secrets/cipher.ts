@@ -41,6 +41,7 @@ export class Cipher {
   }
 }
 
-function deriveKey(secret: string): Buffer {
-  return Buffer.from(hkdfSync("sha256", secret, "", "pawl stored secrets", 32));
+/** Each purpose has a key of its own, so that nothing made for one is good for another. */
+export function deriveKey(secret: string, purpose: string = "stored secrets"): Buffer {
+  return Buffer.from(hkdfSync("sha256", secret, "", `pawl ${purpose}`, 32));
 }

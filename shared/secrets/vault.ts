@@ -18,12 +18,17 @@ export class Vault {
     return this.#values.has(key);
   }
 
+  find(key: string): string | undefined {
+    return this.#values.get(key);
+  }
+
+  /** Throws what fails a run, if the secret is missing. */
   get(key: string): string {
     const value = this.#values.get(key);
     if (value !== undefined) return value;
     const message = this.has(key)
       ? `The secret "${key}" was stored under another PAWL_SECRET: set that one as PAWL_SECRET_PREVIOUS, or store it again.`
-      : `There is no secret "${key}": store it with POST /org-config, then retry the run.`;
+      : `There is no secret "${key}": store it with POST /org-config, then retry.`;
     throw new Misconfigured("missing_secret", message);
   }
 

@@ -1,6 +1,7 @@
 import { type Connection, type Model, Schema } from "mongoose";
 import type { Entry } from "../run/entries.ts";
 import type { RunStart } from "../run/state.ts";
+import type { DeliveryView } from "../run/views/schemas.ts";
 import type { Progress } from "../run/views/status.ts";
 
 // JSON from users, models and tools is stored as text: BSON has no room for some of its keys and numbers.
@@ -66,6 +67,29 @@ export interface KeyDocument {
   revokedAt?: number;
 }
 
+/** A message that is owed to the outside world, and how sending it has gone. */
+export interface DeliveryDocument {
+  /** The run's id and the notice's, so that whoever derives it derives the same one. */
+  _id: string;
+  org: string;
+  runId: string;
+  channel: DeliveryView["channel"];
+  to: string;
+  occasion: DeliveryView["occasion"];
+  status: DeliveryView["status"];
+  attempts: number;
+  /** While it is pending: when to try next, or when the claim of the worker that is trying runs out. */
+  dueAt?: number;
+  /** Who may record how the attempt in hand went. */
+  claim?: string;
+  /** When the tries began that count towards giving up. */
+  since: number;
+  error?: string;
+  /** What finds the message again, to rewrite it. */
+  receipt?: { channel: string; ts: string };
+  createdAt: number;
+}
+
 export interface Models {
   runs: Model<RunDocument>;
   traces: Model<TraceDocument>;
@@ -73,6 +97,7 @@ export interface Models {
   results: Model<TextDocument>;
   definitions: Model<DefinitionDocument>;
   keys: Model<KeyDocument>;
+  deliveries: Model<DeliveryDocument>;
 }
 
 /** A schema for the fields that queries cast and index. The interfaces above hold the rest. */
@@ -93,6 +118,10 @@ export function defineModels(connection: Connection): Models {
       .index({ org: 1, askedAt: 1, _id: 1 }, onlyWith("askedAt"))
       .index({ dueAt: 1, _id: 1 }, onlyWith("dueAt")),
     traces: schema().index({ unsettled: 1, _id: 1 }, onlyWith("unsettled")),
+    deliveries: schema()
+      .index({ channel: 1, dueAt: 1 }, onlyWith("dueAt"))
+      .index({ org: 1, ...newestFirst })
+      .index({ org: 1, status: 1, ...newestFirst }),
     plans: schema(),
     results: schema(),
     definitions: schema({ org: String, kind: String, name: String }).index(

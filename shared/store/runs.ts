@@ -3,6 +3,7 @@ import { batcher } from "../batcher.ts";
 import type { Status } from "../run/state.ts";
 import type { Projection, RunDocument } from "./models.ts";
 import { assertReadable, type Collection, insertEach } from "./mongo.ts";
+import { type Bookmark, findPage } from "./page.ts";
 
 export interface RunFilter {
   org: string;
@@ -12,9 +13,6 @@ export interface RunFilter {
   since?: number;
   until?: number;
 }
-
-/** Where the last page ended: its last row's sort key and id. */
-export type Bookmark = [key: number, id: string];
 
 export type RunRow = Omit<RunDocument, "input">;
 
@@ -80,12 +78,6 @@ export class Runs {
   }
 
   #page(filter: Filter, key: SortKey, order: 1 | -1, after: Bookmark | undefined, limit: number): Promise<RunRow[]> {
-    const [beyond, from] = order === 1 ? ["$gt", "$gte"] : ["$lt", "$lte"];
-    const rest = after && [
-      { [key]: { [from]: after[0] } },
-      { $or: [{ [key]: { [beyond]: after[0] } }, { _id: { [beyond]: after[1] } }] },
-    ];
-    const options = { projection: { input: 0 }, sort: { [key]: order, _id: order }, limit, batchSize: limit };
-    return this.#collection.find({ $and: [filter, ...(rest ?? [])] }, options).toArray();
+    return findPage(this.#collection, filter, { key, order, after, limit }).project<RunRow>({ input: 0 }).toArray();
   }
 }

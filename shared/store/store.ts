@@ -1,5 +1,6 @@
 import mongoose, { type Connection, type ConnectOptions } from "mongoose";
 import { Definitions } from "./definitions.ts";
+import { Deliveries } from "./deliveries.ts";
 import { Keys } from "./keys.ts";
 import { defineModels } from "./models.ts";
 import { collectionOf } from "./mongo.ts";
@@ -17,6 +18,7 @@ export interface Store {
   results: Results;
   definitions: Definitions;
   keys: Keys;
+  deliveries: Deliveries;
   ping(): Promise<void>;
   close(): Promise<void>;
 }
@@ -60,6 +62,7 @@ async function storeOn(connection: Connection): Promise<Store> {
     results: new Results(models.results),
     definitions: new Definitions(models.definitions),
     keys: new Keys(models.keys),
+    deliveries: new Deliveries(collectionOf(models.deliveries)),
     ping: async () => void (await connection.getClient().db().command({ ping: 1 })),
     close: () => connection.destroy(),
   };

@@ -3,15 +3,18 @@ import { isObject, type JsonObject } from "../json.ts";
 import { memoize } from "../memoize.ts";
 import { messageOf } from "../text.ts";
 import type { Action } from "./action.ts";
+import { previewHttpRequest, UnplaceableArgument } from "./http-request.ts";
 import { checkHttpAction, httpPlaceholders } from "./http-template.ts";
 import { compileSchema, type Validator } from "./json-schema.ts";
-import { parseTemplate, pathsIn, rootOf } from "./template.ts";
+import { fill, parseTemplate, pathsIn, rootOf } from "./template.ts";
 
 /** What must be known about a kind of action without running it. */
 interface Kind<Of extends Action> {
   placeholders(action: Of): string[];
   repeatable(action: Of): boolean;
   problems(action: Of): Problem[];
+  /** What a call would send, for a person to read. May throw UnplaceableArgument. */
+  preview(action: Of, args: JsonObject): string;
 }
 
 const KINDS: { [Name in Action["kind"]]: Kind<Extract<Action, { kind: Name }>> } = {
@@ -19,11 +22,13 @@ const KINDS: { [Name in Action["kind"]]: Kind<Extract<Action, { kind: Name }>> }
     placeholders: httpPlaceholders,
     repeatable: (action) => action.http_method !== "POST" && action.http_method !== "PATCH",
     problems: checkHttpAction,
+    preview: previewHttpRequest,
   },
   llm: {
     placeholders: (action) => pathsIn(parseTemplate(action.template)),
     repeatable: () => true,
     problems: () => [],
+    preview: (action, args) => fill(parseTemplate(action.template), args),
   },
 };
 
@@ -31,6 +36,16 @@ const kindOf = (action: Action): Kind<Action> => KINDS[action.kind];
 
 export function isSafeToRepeat(action: Action): boolean {
   return action.idempotent ?? kindOf(action).repeatable(action);
+}
+
+/** What a call would send, with its secrets masked, or why it cannot be sent. */
+export function previewOf(action: Action, args: JsonObject): { text: string } | { problem: string } {
+  try {
+    return { text: kindOf(action).preview(action, args) };
+  } catch (error) {
+    if (error instanceof UnplaceableArgument) return { problem: error.message };
+    throw error;
+  }
 }
 
 export type Parameters = JsonObject & { properties: JsonObject; required: string[] };

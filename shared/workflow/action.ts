@@ -1,5 +1,6 @@
 import { z } from "zod";
-import { json, jsonObject, modelName, name, notBuilt, timeoutMs, unsupportedChoice } from "./fields.ts";
+import { gateSchema } from "./approval.ts";
+import { json, jsonObject, modelName, name, timeoutMs, unsupportedChoice } from "./fields.ts";
 
 const METHODS = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"] as const;
 
@@ -7,7 +8,7 @@ const common = {
   action_name: name.refine((text) => !text.startsWith("__"), "must not start with __, which marks built-in tools"),
   description: z.string().optional(),
   parameters: jsonObject.optional().describe("A JSON Schema. Without it, the placeholders are the parameters."),
-  approval: notBuilt("gates on actions cannot be enforced, so leave it out"),
+  approval: gateSchema.optional(),
   idempotent: z.boolean().optional().describe("Whether sending the call twice under one Idempotency-Key is harmless."),
   on_unknown: z.enum(["ask", "report", "retry"]).default("ask"),
   timeout_ms: timeoutMs.default(30_000),

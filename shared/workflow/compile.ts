@@ -2,6 +2,7 @@ import type { Problem } from "../errors.ts";
 import type { Json } from "../json.ts";
 import type { Action } from "./action.ts";
 import { parametersOf } from "./action-kinds.ts";
+import { checkDelivery, policyOf } from "./approval.ts";
 import { isBuiltIn } from "./built-in-tools.ts";
 import type { AgentStep, Plan, Tool } from "./plan.ts";
 import { DEFAULT_PROVIDER, splitModel } from "./provider.ts";
@@ -14,6 +15,7 @@ export interface Surroundings {
   actions: ReadonlyMap<string, Action>;
   providers: ReadonlyMap<string, unknown>;
   defaultModel: string;
+  canEmail: boolean;
 }
 
 type Report = (field: string, message: string) => void;
@@ -41,6 +43,8 @@ function compileAgent(id: string, properties: ReactProperties, surroundings: Sur
   const { objective, system_prompt, on_stuck, approval, model = surroundings.defaultModel } = properties;
   const modelProblem = checkModel(model, surroundings.providers);
   if (modelProblem) report("model", modelProblem);
+  const deliveryProblem = checkDelivery(approval, surroundings.canEmail);
+  if (deliveryProblem) report("approval", deliveryProblem);
   checkReferences("objective", objective, report);
   checkReferences("system_prompt", system_prompt, report);
   checkReferences("on_stuck.hint", on_stuck.hint, report);
@@ -50,15 +54,19 @@ function compileAgent(id: string, properties: ReactProperties, surroundings: Sur
     model,
     objective,
     systemPrompt: system_prompt,
-    tools: compileTools(properties.tools, surroundings, report),
+    tools: compileTools(properties, surroundings, report),
     maxIterations: properties.max_iterations,
     stuck: { after: on_stuck.iterations, reaction: on_stuck.action, hint: on_stuck.hint },
-    pause: { timeoutMs: Math.ceil(approval.timeout_seconds * 1000), onTimeout: approval.on_timeout },
+    policy: policyOf(approval),
     resultKey: properties.result_key,
   };
 }
 
-function compileTools(listed: ReactProperties["tools"], { actions, providers }: Surroundings, report: Report): Tool[] {
+function compileTools(
+  { tools: listed, approval }: ReactProperties,
+  surroundings: Surroundings,
+  report: Report,
+): Tool[] {
   return listed.flatMap(({ name, bind = {}, max_calls }, index) => {
     const place = `tools.${index}`;
     if (isBuiltIn(name)) {
@@ -66,24 +74,33 @@ function compileTools(listed: ReactProperties["tools"], { actions, providers }: 
         report(place, `${name} is built in and takes no bind or max_calls`);
       return [];
     }
-    const action = actions.get(name);
+    const action = surroundings.actions.get(name);
     if (!action) {
       report(`${place}.name`, `there is no action "${name}": create it with POST /actions`);
       return [];
     }
     if (listed.findIndex((other) => other.name === name) < index) report(`${place}.name`, `"${name}" is listed twice`);
-    const modelProblem = action.kind === "llm" && action.model && checkModel(action.model, providers);
-    if (modelProblem) report(`${place}.name`, `the model of "${name}": ${modelProblem}`);
+    for (const { field, message } of checkNeeds(action, surroundings))
+      report(`${place}.name`, `the ${field} of "${name}": ${message}`);
     for (const [argument, value] of Object.entries(bind)) {
       const isParameter = Object.hasOwn(parametersOf(action).properties, argument);
       if (!isParameter) report(`${place}.bind.${argument}`, `"${name}" has no such parameter`);
       checkReferences(`${place}.bind.${argument}`, value, report);
     }
-    return { action, bind, maxCalls: max_calls };
+    return { action, bind, maxCalls: max_calls, policy: policyOf({ ...approval, ...action.approval }) };
   });
 }
 
-export function checkModel(reference: string, providers: Surroundings["providers"]): string | undefined {
+/** What an action needs from its organisation and this Pawl, and does not find. */
+export function checkNeeds(action: Action, { providers, canEmail }: Surroundings): Problem[] {
+  const found = {
+    model: action.kind === "llm" && action.model && checkModel(action.model, providers),
+    approval: checkDelivery(action.approval, canEmail),
+  };
+  return Object.entries(found).flatMap(([field, message]) => (message ? { field, message } : []));
+}
+
+function checkModel(reference: string, providers: Surroundings["providers"]): string | undefined {
   const { provider, model } = splitModel(reference);
   if (!model) return `"${reference}" names no model: write provider::model`;
   if (provider === DEFAULT_PROVIDER || providers.has(provider)) return undefined;

@@ -38,6 +38,17 @@ export function buildHttpRequest(action: HttpAction, args: JsonObject, secret: (
   return { url: buildUrl(action, template, read, leftOver), method: action.http_method, headers, body };
 }
 
+/** The request with its secrets masked. Headers that no argument fills are left out, since one may be a credential. */
+export function previewHttpRequest(action: HttpAction, args: JsonObject): string {
+  const { method, url, headers, body } = buildHttpRequest(action, args, () => "***");
+  const filled = templateOf(action).headers.filter(([name, value]) => nameOf(value) && name in headers);
+  const head = [
+    `${method} ${url}`,
+    ...filled.map(([name]) => `${name}: ${Buffer.from(headers[name] ?? "", "latin1")}`),
+  ];
+  return body === undefined ? head.join("\n") : `${head.join("\n")}\n\n${body}`;
+}
+
 function write(pieces: Piece[], read: ValueOf, encode: Encode): string {
   let text = "";
   for (const piece of pieces) text += "text" in piece ? piece.text : encode(toText(required(piece, read)));

@@ -1,16 +1,10 @@
 import { Ajv2020, type ErrorObject, type Options } from "ajv/dist/2020.js";
 import formats from "ajv-formats";
-import { RE2JS } from "re2js";
 import type { Problem } from "../errors.ts";
 import { type JsonObject, rounded } from "../json.ts";
+import { linearRegExp } from "./pattern.ts";
 
 export type Validator = (value: JsonObject) => Problem[];
-
-/** A user's pattern meets a model's text here. Matching in linear time keeps the pair from hanging a worker. */
-function linearRegExp(pattern: string): { test(text: string): boolean; toString(): string } {
-  const compiled = RE2JS.compile(RE2JS.translateRegExp(pattern));
-  return { test: (text) => compiled.matcher(text).find(), toString: () => pattern };
-}
 
 const OPTIONS: Options = {
   strict: false,

@@ -3,6 +3,8 @@ import type { JsonObject } from "../json.ts";
 import { memoize } from "../memoize.ts";
 import type { Action } from "./action.ts";
 import { validatorOf } from "./action-kinds.ts";
+import { type Channel, channelsOf, type Policy } from "./approval.ts";
+import { checkRecipients } from "./recipients.ts";
 import { referencesIn, resolve } from "./references.ts";
 import { lookUp, rootOf } from "./template.ts";
 
@@ -25,7 +27,8 @@ export interface AgentStep {
   tools: Tool[];
   maxIterations: number;
   stuck: { after: number; reaction: "fail" | "escalate" | "retry_with_hint"; hint?: string };
-  pause: { timeoutMs: number; onTimeout: "reject" | "fail" };
+  /** For the approvals that are not about an action's call. */
+  policy: Policy;
   resultKey: string;
 }
 
@@ -33,6 +36,8 @@ export interface Tool {
   action: Action;
   bind: JsonObject;
   maxCalls?: number;
+  /** For approvals about its calls: its gate's settings over the step's. */
+  policy: Policy;
 }
 
 export function findTool(step: AgentStep, name: string): Tool | undefined {
@@ -43,15 +48,22 @@ export function boundArguments(tool: Tool, scope: JsonObject): JsonObject {
   return resolve(tool.bind, scope) as JsonObject;
 }
 
+/** The channels that take a recipient from the input. */
+const openChannelsOf = memoize((plan: Plan): Channel[] => {
+  const channels = plan.steps.flatMap((step) => [step, ...step.tools]).flatMap(({ policy }) => channelsOf(policy));
+  const open = channels.filter((channel) => referencesIn(channel).length > 0);
+  return [...new Map(open.map((channel) => [JSON.stringify(channel), channel])).values()];
+});
+
 const referencesOf = memoize((plan: Plan): string[] => {
   const values = plan.steps.flatMap(({ objective, systemPrompt = null, stuck, tools }) => [
     [objective, systemPrompt, stuck.hint ?? null],
     tools.map((tool) => tool.bind),
   ]);
-  return [...new Set(referencesIn(values))];
+  return [...new Set(referencesIn([values, openChannelsOf(plan)]))];
 });
 
-/** What keeps a run from starting with this scope: a placeholder with no value, or a bound value that does not fit. */
+/** What keeps a run from starting with this scope: a placeholder with no value, or a value that does not fit its place. */
 export function checkInput(plan: Plan, scope: JsonObject): Problem[] {
   const missing = referencesOf(plan).filter((path) => lookUp(scope, path) === undefined);
   if (missing.length > 0) {
@@ -60,7 +72,8 @@ export function checkInput(plan: Plan, scope: JsonObject): Problem[] {
       message: "has no value, and the workflow refers to it: add it to the body",
     }));
   }
-  return plan.steps.flatMap((step) => step.tools.flatMap((tool) => checkBoundArguments(tool, scope)));
+  const bound = plan.steps.flatMap((step) => step.tools.flatMap((tool) => checkBoundArguments(tool, scope)));
+  return [...bound, ...checkRecipients(openChannelsOf(plan), scope)];
 }
 
 function checkBoundArguments(tool: Tool, scope: JsonObject): Problem[] {

@@ -1,6 +1,6 @@
 import { z } from "zod";
-import { isObject } from "../json.ts";
 import { LIMITS } from "../limits.ts";
+import { pauseSchema } from "./approval.ts";
 import { jsonObject, modelName, name, notBuilt, only, unsupportedChoice } from "./fields.ts";
 
 const toolReference = z.strictObject({
@@ -14,24 +14,6 @@ const toolReference = z.strictObject({
 export const toolList = z
   .array(z.preprocess((tool) => (typeof tool === "string" ? { type: "action", name: tool } : tool), toolReference))
   .max(LIMITS.toolsPerAgent);
-
-const GATES_BELONG_TO_ACTIONS = "an approval on a ReAct step gates nothing: put the gate on the action that needs it";
-
-const pauseSettings = z.strictObject(
-  {
-    timeout_seconds: z
-      .number()
-      .positive()
-      .max(366 * 86_400)
-      .default(604_800),
-    on_timeout: z.enum(["reject", "fail"]).default("reject"),
-    when: z.never(GATES_BELONG_TO_ACTIONS).optional(),
-    notify: notBuilt(),
-    remind_after_seconds: notBuilt(),
-    escalate: notBuilt(),
-  },
-  { error: ({ input }) => (isObject(input) ? undefined : GATES_BELONG_TO_ACTIONS) },
-);
 
 export const reactProperties = z.strictObject({
   mode: only("react"),
@@ -47,7 +29,7 @@ export const reactProperties = z.strictObject({
       hint: z.string().min(1).optional(),
     })
     .prefault({}),
-  approval: pauseSettings.prefault({}),
+  approval: pauseSchema.default({}),
   result_key: name.default("result"),
   task_run_mode: only("short").optional(),
   use_function_calling: only(true).optional(),

@@ -4,12 +4,12 @@ import {
   secretBody,
   type secretRoutes,
 } from "../../../shared/api/definition-routes.ts";
-import { invalid, refuseIfAny } from "../../../shared/errors.ts";
+import { refuseIfAny } from "../../../shared/errors.ts";
 import { parseStored, toJson } from "../../../shared/json.ts";
 import { type Content, ownerOf } from "../../../shared/store/definitions.ts";
 import { type Action, actionSchema } from "../../../shared/workflow/action.ts";
 import { checkAction } from "../../../shared/workflow/action-kinds.ts";
-import { checkModel } from "../../../shared/workflow/compile.ts";
+import { checkNeeds } from "../../../shared/workflow/compile.ts";
 import { check } from "../../../shared/workflow/fields.ts";
 import { checkProvider, type Provider, providerSchema } from "../../../shared/workflow/provider.ts";
 import type { Handlers } from "../handler.ts";
@@ -63,11 +63,7 @@ const actions = new Shelves("action", (stored) => ({
 }));
 
 async function actionContent({ context, caller }: Asking, action: Action): Promise<Content> {
-  refuseIfAny(checkAction(action));
-  if (action.kind === "llm" && action.model) {
-    const message = checkModel(action.model, (await context.catalog.connections(caller.org)).providers);
-    if (message) throw invalid({ field: "model", message });
-  }
+  refuseIfAny([...checkAction(action), ...checkNeeds(action, await context.catalog.surroundings(caller.org, []))]);
   return { name: action.action_name, body: toJson(action) };
 }
 

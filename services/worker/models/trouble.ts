@@ -1,6 +1,7 @@
 import { APIError } from "openai";
 import { AddressRefused } from "../../../shared/net/dispatchers.ts";
 import { type Exchange, TIMED_OUT } from "../../../shared/net/exchange.ts";
+import { retryAfterMs } from "../../../shared/net/retry-after.ts";
 import type { NoReply } from "../../../shared/protocols/protocol.ts";
 import type { Trouble } from "../../../shared/run/backoff.ts";
 import { messageOf } from "../../../shared/text.ts";
@@ -56,7 +57,5 @@ function transportTrouble(outcome: Exchange): Trouble {
 }
 
 function retryAfter(headers: Headers | undefined, now: number): number | undefined {
-  const text = String(headers?.get("retry-after") ?? "");
-  const waits = [Number(headers?.get("retry-after-ms")), Number(text) * 1000, Date.parse(text) - now];
-  return waits.find((wait) => wait > 0);
+  return Number(headers?.get("retry-after-ms")) || retryAfterMs(headers?.get("retry-after"), now);
 }

@@ -1,7 +1,11 @@
-import { isoTime } from "../../text.ts";
+import { type Json, type JsonObject, sameJson, toJson } from "../../json.ts";
+import { LIMITS } from "../../limits.ts";
+import { isoTime, quote } from "../../text.ts";
+import { previewOf } from "../../workflow/action-kinds.ts";
 import { argumentsOf } from "../arguments.ts";
+import { toolOf } from "../calls.ts";
 import { globalId } from "../entries.ts";
-import { type Approval, callOf, type Run, type Settlement } from "../state.ts";
+import { type Approval, type Call, callOf, type Run, type Settlement } from "../state.ts";
 import type { ApprovalView } from "./schemas.ts";
 
 export function viewApproval(run: Run, approval: Approval): ApprovalView {
@@ -22,15 +26,46 @@ function viewSubject(run: Run, approval: Approval): Partial<ApprovalView> {
   if (!approval.call) return {};
   const call = callOf(run, approval.call);
   const given = argumentsOf(run, call) ?? {};
-  if (approval.kind !== "question") {
-    return { action: call.asked.name, action_input: given, idempotency_key: globalId(run.id, call.id) };
-  }
+  if (approval.kind !== "question") return viewCall(run, approval, call, given);
   const { options, context_summary, urgency } = given as Partial<ApprovalView>;
   return {
     options: options ?? undefined,
     context_summary: context_summary ?? undefined,
     urgency: urgency ?? undefined,
   };
+}
+
+function viewCall(run: Run, { settled }: Approval, call: Call, args: JsonObject): Partial<ApprovalView> {
+  const tool = toolOf(call);
+  const preview = tool && previewOf(tool.action, args);
+  const isEdited = settled?.status === "approved" && settled.edited !== undefined;
+  return {
+    action: call.asked.name,
+    action_input: args,
+    request: preview && "text" in preview ? preview.text : undefined,
+    changes: isEdited ? changesBetween(argumentsOf(run, { ...call, edited: undefined }) ?? {}, args) : undefined,
+    idempotency_key: globalId(run.id, call.id),
+  };
+}
+
+function changesBetween(before: JsonObject, after: JsonObject): ApprovalView["changes"] {
+  const [from, to] = [before, after].map((args) => new Map(Object.entries(args))) as [
+    Map<string, Json>,
+    Map<string, Json>,
+  ];
+  const names = [...new Set([...from.keys(), ...to.keys()])];
+  const changed = names.filter(
+    (name) => from.has(name) !== to.has(name) || !sameJson(toJson(from.get(name)), toJson(to.get(name))),
+  );
+  return Object.fromEntries(changed.map((name) => [name, { from: from.get(name), to: to.get(name) }]));
+}
+
+/** The approval as lists hold it. They are stored in the run's one document, which has to stay small. */
+export function viewApprovalInList(run: Run, approval: Approval): ApprovalView {
+  const view = viewApproval(run, approval);
+  if (toJson(view).length <= LIMITS.excerptCharacters) return view;
+  const { action_input, request, options, context_summary, urgency, ...rest } = view;
+  return { ...rest, question: quote(view.question), abridged: true };
 }
 
 function viewSettlement(settlement: Settlement): Partial<ApprovalView> {

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { json, jsonObject } from "../../workflow/fields.ts";
+import { APPROVAL_KINDS } from "../entries.ts";
 import { STATUSES } from "../state.ts";
 
 const time = z.iso.datetime();
@@ -11,7 +12,7 @@ export const status = z.enum(STATUSES);
 export const approvalView = z.object({
   id: z.string(),
   run_id: z.string(),
-  kind: z.enum(["question", "stuck", "budget", "unknown_outcome"]),
+  kind: z.enum(APPROVAL_KINDS),
   status: z.enum(["pending", "approved", "rejected", "expired", "withdrawn"]),
   question: z.string(),
   options: z.array(z.string()).optional(),
@@ -19,6 +20,12 @@ export const approvalView = z.object({
   urgency: z.string().optional(),
   action: z.string().optional(),
   action_input: json.optional(),
+  request: z.string().optional().describe("What the call sends, with secrets masked."),
+  changes: z
+    .record(z.string(), z.object({ from: json.optional(), to: json.optional() }))
+    .optional()
+    .describe("The reviewer's edits."),
+  abridged: z.literal(true).optional().describe("In a list: too long to show whole. GET /approvals/:id has all of it."),
   idempotency_key: z.string().optional().describe("The key that the call carries, to look it up at the other end."),
   created_at: time,
   expires_at: time,
@@ -28,6 +35,20 @@ export const approvalView = z.object({
   decided_by: z.string().optional(),
   channel: z.string().optional(),
   decided_at: time.optional(),
+});
+
+export const deliveryView = z.object({
+  id: z.string(),
+  run_id: z.string(),
+  approval_id: z.string(),
+  channel: z.enum(["email", "slack"]),
+  to: z.string(),
+  occasion: z.enum(["request", "reminder", "escalation", "outcome"]),
+  status: z.enum(["pending", "delivered", "failed", "skipped"]).describe("Skipped: there was no need for it any more."),
+  attempts: z.int(),
+  error: z.string().optional().describe("Why the last attempt failed."),
+  next_attempt_at: time.optional(),
+  created_at: time,
 });
 
 export const traceRow = z.object({
@@ -64,6 +85,7 @@ export const statusView = runSummary.extend({
   context: jsonObject,
   reasoning_trace: z.array(traceRow),
   pending_approvals: z.array(approvalView),
+  deliveries: z.array(deliveryView),
   final_answer: json,
   success: z.boolean(),
 });
@@ -86,6 +108,7 @@ export const iterationView = z.object({
 });
 
 export type ApprovalView = z.infer<typeof approvalView>;
+export type DeliveryView = z.infer<typeof deliveryView>;
 export type TraceRow = z.infer<typeof traceRow>;
 export type RunSummary = z.infer<typeof runSummary>;
 export type StatusView = z.infer<typeof statusView>;

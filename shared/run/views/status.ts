@@ -41,7 +41,7 @@ export function viewSummary(run: Omit<RunStart, "plan" | "input">, progress: Pro
 }
 
 /** `isStepping`: a worker holds the run's job. Only the queue knows that. */
-export function viewStatus(run: Run, now: number, isStepping: boolean): StatusView {
+export function viewStatus(run: Run, now: number, isStepping: boolean): Omit<StatusView, "deliveries"> {
   const answers = run.agents.flatMap(({ step, answer }) => (answer ? [[step.resultKey, answer] as const] : []));
   const success = run.outcome?.status === "completed";
   return {

@@ -27,7 +27,7 @@ function rowsOf(run: Run, agent: Agent): TraceRow[] {
 }
 
 function rowsOfTurn(run: Run, { reply, calls }: Turn, iteration: number): TraceRow[] {
-  const reasoning = reply.native ? PROTOCOLS[reply.api].reasoning(reply.native) : "";
+  const reasoning = reasoningOf(reply);
   const row = (thought: string, what: Omit<TraceRow, "iteration" | "thought" | "timestamp">): TraceRow => ({
     iteration,
     thought: thought || reasoning,
@@ -49,6 +49,11 @@ function rowsOfTurn(run: Run, { reply, calls }: Turn, iteration: number): TraceR
   if (reply.answers)
     return [row("", { action: COMPLETE, action_input: { answer: answerIn(reply).answer }, success: true })];
   return [row(reply.text, { action: null, action_input: null, observation: reply.complaint, success: false })];
+}
+
+/** What the provider disclosed of its model's thinking, beside the message. */
+export function reasoningOf({ api, native }: Turn["reply"]): string {
+  return native ? PROTOCOLS[api].reasoning(native) : "";
 }
 
 export function viewCall(run: Run, call: Call): { action: string; action_input: Json } {

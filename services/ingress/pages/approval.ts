@@ -1,0 +1,67 @@
+import { type Briefing, visible } from "../../../shared/review/briefing.ts";
+import type { Field } from "../../../shared/review/edits.ts";
+import { type Html, html } from "../../../shared/review/html.ts";
+import { page } from "./layout.ts";
+
+export interface Form {
+  /** Who decides with it. */
+  reviewer: string;
+  fields: Field[];
+  /** What was sent last time, if that was turned down. */
+  sent: URLSearchParams;
+}
+
+export const fieldName = (argument: string): string => `arg.${encodeURIComponent(argument.toWellFormed())}`;
+
+/** Without a form, the page only shows. `problem` is why the last press of a button decided nothing. */
+export function approvalPage(briefing: Briefing, form: Form | undefined, problem?: string): Html {
+  const { title, question, reasoning, arguments: rows, request, outcome, expires } = briefing;
+  const table = rows.map(
+    ({ name, text, isBound }) =>
+      html`<div><dt>${name}</dt><dd>${text}${isBound && html`<small title="Set by the workflow">fixed</small>`}</dd></div>`,
+  );
+  const ending = form
+    ? html`${decisionForm(briefing, form)}<footer>You decide as ${form.reviewer}. Open until ${expires}.</footer>`
+    : html`<footer>This link only shows. Decide with the buttons in Slack, until ${expires}.</footer>`;
+
+  return page(
+    title,
+    html`
+${problem && banner("problem", [problem])}
+${outcome && banner(outcome.status, [outcome.headline, ...outcome.details])}
+<h1>${title}</h1>
+<p>${question}</p>
+${reasoning && html`<h2>The agent's reasoning</h2><blockquote>${reasoning}</blockquote>`}
+${rows.length > 0 && html`<h2>Arguments</h2><dl>${table}</dl>`}
+${request && html`<h2>${outcome ? "The request" : "What will be sent"}</h2><pre>${request}</pre>`}
+${!outcome && ending}`,
+  );
+}
+
+function banner(tone: string, lines: string[]): Html {
+  return html`<div class="banner ${tone}" role="status">${lines.map((line) => html`<p>${line}</p>`)}</div>`;
+}
+
+function decisionForm({ kind, options, approve, reject }: Briefing, { fields, sent }: Form): Html {
+  const box = (name: string, label: string, initial: string = "", least: number = 2): Html => {
+    const text = sent.get(name) ?? initial;
+    const rows = Math.min(12, Math.max(least, text.split("\n").length, Math.ceil(text.length / 40)));
+    // A parser drops the first line break of a textarea, so this one keeps the text's own.
+    return html`<label class="field"><span>${label}</span><textarea name="${name}" rows="${rows}">\n${text}</textarea></label>`;
+  };
+  const choices = options.map(
+    (option) =>
+      html`<label class="option"><input type="radio" name="answer" value="${option}"${sent.get("answer") === option && html` checked`}>${visible(option)}</label>`,
+  );
+  const edits = fields.map(({ name, text }) => box(fieldName(name), visible(name), text, 1));
+
+  // Enter in a field presses a form's first button. A disabled one there makes it press nothing.
+  return html`<form method="post">
+<input type="submit" disabled hidden>
+${choices.length > 0 && html`<fieldset><legend>Your answer</legend>${choices}</fieldset>`}
+${kind === "question" && (choices.length > 0 ? box("own_answer", "Or in your own words") : box("answer", "Your answer"))}
+${edits.length > 0 && html`<details${sent.size > 0 && html` open`}><summary>Change the arguments</summary>${edits}</details>`}
+${box("comment", "Comment (optional)")}
+<div class="buttons"><button name="decision" value="reject">${reject}</button><button name="decision" value="approve">${approve}</button></div>
+</form>`;
+}

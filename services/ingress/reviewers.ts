@@ -1,0 +1,42 @@
+// What the link's page and Slack have in common: a person who was sent a notice decides through it.
+import { approvalRoutes } from "../../shared/api/run-routes.ts";
+import { decide, type Reply } from "../../shared/run/commands.ts";
+import { splitGlobalId } from "../../shared/run/entries.ts";
+import { type Notice, noticeOf } from "../../shared/run/state.ts";
+import type { Journal } from "../../shared/runtime/journal.ts";
+import type { Runtime } from "../../shared/runtime/runtime.ts";
+import { check } from "../../shared/workflow/fields.ts";
+import { change, findRun } from "./journals.ts";
+
+export interface Invitation {
+  journal: Journal;
+  notice: Notice;
+}
+
+/** `org` may be left out only if `noticeId` came with Pawl's own signature. */
+export async function findInvitation(
+  runtime: Runtime,
+  noticeId: string,
+  org: string | undefined,
+): Promise<Invitation | undefined> {
+  const { runId, id } = splitGlobalId(noticeId);
+  const journal = await findRun(runtime, runId, org);
+  const notice = journal && noticeOf(journal.run, id);
+  return notice && { journal, notice };
+}
+
+/** Held to the same rules as a decision through the API. Throws the Refusal if it does not stand. */
+export async function decideAs(
+  runtime: Runtime,
+  { journal, notice }: Invitation,
+  by: string,
+  reply: Reply,
+): Promise<void> {
+  const checked = check(approvalRoutes.decide.body, reply, "form");
+  const actor = { by, channel: notice.recipient.type };
+  await change(runtime, journal, (run, now) => decide(run, notice.approval, checked, actor, now));
+}
+
+/** A box that was left empty says nothing. */
+export const wordsIn = (text: string | null | undefined): string | undefined =>
+  text?.replace(/\r\n/g, "\n").trim() || undefined;

@@ -1,0 +1,26 @@
+import type { deliveryRoutes } from "../../../shared/api/run-routes.ts";
+import { Refusal } from "../../../shared/errors.ts";
+import { viewDelivery } from "../../../shared/runtime/outbox.ts";
+import type { Handlers } from "../handler.ts";
+import { paginate } from "../paging.ts";
+
+export const deliveryHandlers: Handlers<typeof deliveryRoutes> = {
+  async list({ context, caller, query }) {
+    const { rows, next_cursor } = await paginate(
+      query,
+      (after, limit) => context.store.deliveries.list(caller.org, query.status, after, limit),
+      (row) => [row.createdAt, row._id],
+    );
+    return { data: rows.map(viewDelivery), next_cursor };
+  },
+
+  async retry({ context: { store, signals }, caller, params }) {
+    const delivery = await store.deliveries.get(caller.org, params.id);
+    if (!delivery) throw new Refusal("not_found", "There is no such delivery. GET /deliveries lists them.");
+    // Only one card per notice is kept track of, and a second would keep its buttons for ever.
+    if (delivery.receipt) throw new Refusal("conflict", "This card is already in Slack, so it is not posted again.");
+    const again = (await store.deliveries.sendAgain(delivery, Date.now())) ?? delivery;
+    await signals.tell("deliveries", [delivery.channel]);
+    return viewDelivery(again);
+  },
+};

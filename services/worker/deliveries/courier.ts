@@ -1,0 +1,86 @@
+import type { Config } from "../../../shared/config.ts";
+import type { Runtime, Service } from "../../../shared/runtime/runtime.ts";
+import type { DeliveryDocument } from "../../../shared/store/models.ts";
+import { persist } from "../../../shared/store/mongo.ts";
+import { messageOf } from "../../../shared/text.ts";
+import { PATIENCE_MS } from "../context.ts";
+import type { Channel } from "./channel.ts";
+import { attempt, prepare } from "./deliver.ts";
+import { emailChannel } from "./email.ts";
+import { slackChannel } from "./slack.ts";
+
+type ChannelName = DeliveryDocument["channel"];
+
+const CHANNELS: Record<ChannelName, (config: Config) => Channel> = { email: emailChannel, slack: slackChannel };
+
+const AT_ONCE = 16;
+/** A signal says when there is something new. This finds retries, and what a signal that was lost would have. */
+const LOOK_EVERY_MS = 1_000;
+/** A claim is renewed while its message is on the way, so that a slow server gets one copy and a dead worker's is soon taken over. */
+const CLAIM_MS = 8_000;
+
+/** Sends one channel's deliveries. It has slots of its own, so a slow server holds up neither steps nor other channels. */
+class Courier implements Service {
+  readonly #runtime: Runtime;
+  readonly #name: ChannelName;
+  readonly #channel: Channel;
+  readonly #rounds = new Set<Promise<void>>();
+  readonly #ticker = setInterval(() => this.look(), LOOK_EVERY_MS);
+  #isStopping = false;
+
+  constructor(runtime: Runtime, name: ChannelName) {
+    this.#runtime = runtime;
+    this.#name = name;
+    this.#channel = CHANNELS[name](runtime.config);
+    runtime.signals.listen("deliveries", (told) => told === name && this.look());
+  }
+
+  /** Starts one more round, if there is room for it. */
+  look(): void {
+    if (this.#isStopping || this.#rounds.size >= AT_ONCE) return;
+    const round = this.#round()
+      .catch((error) => this.#runtime.log.warn(`Deliveries by ${this.#name} were put off: ${messageOf(error)}`))
+      .finally(() => this.#rounds.delete(round));
+    this.#rounds.add(round);
+  }
+
+  /** Sends until nothing is due. Each find calls for help, so a backlog soon has every slot. */
+  async #round(): Promise<void> {
+    while (!this.#isStopping) {
+      const delivery = await this.#runtime.store.deliveries.claim(this.#name, Date.now(), Date.now() + CLAIM_MS);
+      if (!delivery) return;
+      this.look();
+      await this.#deliver(delivery);
+    }
+  }
+
+  async #deliver(delivery: DeliveryDocument): Promise<void> {
+    const { store, log } = this.#runtime;
+    const renewing = setInterval(
+      () => store.deliveries.extendClaim(delivery, Date.now() + CLAIM_MS).catch(() => {}),
+      CLAIM_MS / 4,
+    );
+    try {
+      const letter = await prepare(this.#runtime, delivery);
+      const isLetter = "notice" in letter;
+      const outcome = isLetter ? await attempt(this.#channel, letter, delivery) : letter;
+      await persist(PATIENCE_MS, () => store.deliveries.recordIfStillClaimed(delivery, outcome, isLetter));
+      const { _id: id, runId: run_id, org } = delivery;
+      if (outcome.error)
+        log.warn({ run_id, org, delivery_id: id, status: outcome.status }, `A delivery failed: ${outcome.error}`);
+    } finally {
+      clearInterval(renewing);
+    }
+  }
+
+  async stop(): Promise<void> {
+    this.#isStopping = true;
+    clearInterval(this.#ticker);
+    await Promise.all(this.#rounds);
+  }
+}
+
+export function startCouriers(runtime: Runtime): Service {
+  const couriers = (Object.keys(CHANNELS) as ChannelName[]).map((name) => new Courier(runtime, name));
+  return { stop: async () => void (await Promise.all(couriers.map((courier) => courier.stop()))) };
+}

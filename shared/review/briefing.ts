@@ -1,0 +1,95 @@
+import { isObject, type Json, toJson, toText } from "../json.ts";
+import { toolOf } from "../run/calls.ts";
+import type { ApprovalKind } from "../run/entries.ts";
+import { type Approval, callOf, type Notice, type Run } from "../run/state.ts";
+import { viewApproval } from "../run/views/approval.ts";
+import type { ApprovalView } from "../run/views/schemas.ts";
+import { reasoningOf } from "../run/views/trace.ts";
+import { isoTime } from "../text.ts";
+
+/** What a reviewer is told, in every channel alike. All of it is plain text, and most came from a model. */
+export interface Briefing {
+  kind: ApprovalKind;
+  title: string;
+  question: string;
+  /** The agent's own words that led here. */
+  reasoning: string;
+  options: string[];
+  arguments: { name: string; text: string; isBound: boolean }[];
+  request?: string;
+  /** What the two buttons say. */
+  approve: string;
+  reject: string;
+  expires: string;
+  /** Once it is settled: how, and the details. */
+  outcome?: { status: ApprovalView["status"]; headline: string; details: string[] };
+}
+
+const WORDING: Record<ApprovalKind, { title: string; approve: string; reject: string }> = {
+  question: { title: "An agent has a question", approve: "Approve", reject: "Reject" },
+  tool: { title: "Approval needed", approve: "Approve", reject: "Reject" },
+  stuck: { title: "An agent is stuck", approve: "Let it go on", reject: "Stop the run" },
+  budget: { title: "An agent needs more iterations", approve: "Let it go on", reject: "Stop the run" },
+  unknown_outcome: { title: "A call may have gone through", approve: "Send it", reject: "Do not send it" },
+};
+
+const PREFIX: Partial<Record<Notice["occasion"], string>> = { reminder: "Reminder: ", escalation: "Escalated: " };
+
+export function brief(run: Run, approval: Approval, occasion?: Notice["occasion"]): Briefing {
+  const view = viewApproval(run, approval);
+  const reply = approval.agent.turns[approval.iteration - 1]?.reply;
+  const bound = (approval.call && toolOf(callOf(run, approval.call))?.bind) || {};
+  const { title, approve, reject } = WORDING[approval.kind];
+  return {
+    kind: approval.kind,
+    title: `${(occasion && PREFIX[occasion]) ?? ""}${title}${view.action ? `: ${view.action}` : ""}`,
+    question: visible(view.question),
+    reasoning: visible(
+      [reply && (reply.text || reasoningOf(reply)), view.context_summary].filter(Boolean).join("\n\n").trim(),
+    ),
+    options: view.options ?? [],
+    arguments: Object.entries(isObject(view.action_input) ? view.action_input : {}).map(([name, value]) => ({
+      name: visible(name),
+      text: visible(toText(value)),
+      isBound: Object.hasOwn(bound, name),
+    })),
+    request: view.request && visible(view.request),
+    approve,
+    reject,
+    expires: forPeople(approval.expiresAt),
+    outcome: approval.settled && outcomeOf(view, approval.settled.at),
+  };
+}
+
+const CHANNEL_NAMES: Record<string, string> = { api: "through the API", email: "by email", slack: "in Slack" };
+
+function outcomeOf(
+  { status, decided_by, channel = "", answer, comment, changes }: ApprovalView,
+  at: number,
+): Briefing["outcome"] {
+  const when = forPeople(at);
+  if (status === "expired") return { status, headline: `Expired on ${when}, with no decision.`, details: [] };
+  if (status === "withdrawn")
+    return { status, headline: `Withdrawn on ${when}: it no longer needs a decision.`, details: [] };
+
+  const shown = (value: Json | undefined): string => (value === undefined ? "nothing" : toJson(value));
+  const details = [
+    answer && `Answer: ${answer}`,
+    comment && `Comment: ${comment}`,
+    ...Object.entries(changes ?? {}).map(
+      ([name, { from, to }]) => `Changed ${name} from ${shown(from)} to ${shown(to)}`,
+    ),
+  ];
+  const headline = `${status === "approved" ? "Approved" : "Rejected"} by ${decided_by} ${CHANNEL_NAMES[channel]} on ${when}.`;
+  return { status, headline, details: details.flatMap((line) => (line ? visible(line) : [])) };
+}
+
+const forPeople = (time: number): string => `${isoTime(time).slice(0, 16).replace("T", " at ")} UTC`;
+
+/** Spells out the characters that hide text or reorder it, with which a model could show one amount and send another. */
+export function visible(text: string): string {
+  return text.replace(
+    /[^\P{Cc}\t\n\r]|[\p{Bidi_Control}\u200b\u2060-\u2064\ufeff\u{e0000}-\u{e007f}]/gu,
+    (character) => `\\u{${character.codePointAt(0)?.toString(16)}}`,
+  );
+}

@@ -1,0 +1,44 @@
+import type { Policy } from "../workflow/approval.ts";
+import { recipientsOf } from "../workflow/recipients.ts";
+import { toolOf } from "./calls.ts";
+import type { ApprovalKind, Happening, Request } from "./entries.ts";
+import type { Agent, Approval, Call, Run } from "./state.ts";
+
+export interface Question {
+  kind: ApprovalKind;
+  question: string;
+  call?: Call;
+}
+
+/** The entry that opens approvals. It fixes who is asked and every deadline, so that they are the same for any worker. */
+export function ask(run: Run, agent: Agent, questions: Question[], now: number): Happening {
+  const requests = questions.map(({ kind, question, call }): Request => {
+    const policy: Policy = (call && toolOf(call)?.policy) ?? agent.step.policy;
+    const { notify, timeoutMs, onTimeout, remindAfterMs, escalation } = policy;
+    return {
+      kind,
+      question,
+      call: call?.id,
+      notify: recipientsOf(notify, run.scope),
+      expiresAt: now + timeoutMs,
+      // Silence must never tell the model that a call which may have gone through is finished with.
+      onTimeout: kind === "unknown_outcome" ? "fail" : onTimeout,
+      remindAt: remindAfterMs && now + remindAfterMs,
+      escalation: escalation && { at: now + escalation.afterMs, notify: recipientsOf(escalation.notify, run.scope) },
+    };
+  });
+  return { type: "asked", step: agent.step.id, requests };
+}
+
+export interface Alarm {
+  at: number;
+  happening: Happening;
+}
+
+/** What is still to happen to an approval that nobody decides. Its expiry comes first, since it makes the rest moot. */
+export function alarmsOf({ id: approval, expiresAt, remindAt, escalation }: Approval): Alarm[] {
+  const alarms: Alarm[] = [{ at: expiresAt, happening: { type: "expired", approval } }];
+  if (remindAt) alarms.push({ at: remindAt, happening: { type: "reminded", approval } });
+  if (escalation) alarms.push({ at: escalation.at, happening: { type: "escalated", approval } });
+  return alarms;
+}

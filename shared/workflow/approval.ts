@@ -1,0 +1,116 @@
+import { z } from "zod";
+import { isObject } from "../json.ts";
+import { LIMITS } from "../limits.ts";
+import { conditionProblem, referencesInCondition } from "./condition.ts";
+import { jsonObject, unsupportedChoice } from "./fields.ts";
+import { FORMS, type Form } from "./recipients.ts";
+import { referencesIn, SCOPE_ROOTS } from "./references.ts";
+import { rootOf } from "./template.ts";
+
+/** A recipient as it is written, or a reference to the input. The model never chooses who is asked. */
+function recipient(form: Form): z.ZodString {
+  return z.string().superRefine((text, context) => {
+    const paths = referencesIn(text);
+    if (paths.some((path) => rootOf(path) !== "input"))
+      context.addIssue("may refer to @input only, never to what a model says");
+    else if (paths.length === 0 && !FORMS[form].pattern.test(text)) context.addIssue(`must be ${FORMS[form].name}`);
+  });
+}
+
+/** One reference may stand for the whole list. */
+function recipients(form: Form): z.ZodType<string[], unknown> {
+  const list = z.array(recipient(form)).min(1).max(LIMITS.recipients);
+  return z.preprocess((value) => (typeof value === "string" ? [value] : value), list);
+}
+
+const channel = z.discriminatedUnion(
+  "type",
+  [
+    z.strictObject({ type: z.literal("email"), to: recipients("address") }),
+    z.strictObject({
+      type: z.literal("slack"),
+      channel: recipient("channel"),
+      approvers: z.union([z.literal("anyone"), recipients("user")], 'must be a list of Slack user ids, or "anyone"'),
+    }),
+  ],
+  unsupportedChoice("type", ["email", "slack"]),
+);
+
+const channels = z.array(channel).max(LIMITS.channels);
+const seconds = z
+  .number()
+  .positive()
+  .max(366 * 86_400);
+
+/** Who is asked, and for how long. */
+const delivery = {
+  notify: channels.optional(),
+  timeout_seconds: seconds.optional().describe("A week unless set."),
+  on_timeout: z.enum(["reject", "fail"]).optional(),
+  remind_after_seconds: seconds.optional(),
+  escalate: z.strictObject({ after_seconds: seconds, notify: channels.min(1) }).optional(),
+};
+
+const GATE_ROOTS = ["args", ...SCOPE_ROOTS];
+
+const when = jsonObject.superRefine((condition, context) => {
+  const problem = conditionProblem(condition);
+  if (problem) return context.addIssue(problem);
+  const stray = referencesInCondition(condition).find((path) => !GATE_ROOTS.includes(rootOf(path)));
+  if (stray) context.addIssue(`"${stray}" refers to nothing: an argument is @args.NAME`);
+});
+
+/** On an action. `true` is short for `{}`, which gates every call. */
+export const gateSchema = z
+  .preprocess(
+    (value) => (value === true ? {} : value === false ? undefined : value),
+    z
+      .strictObject(
+        { when: when.optional(), ...delivery },
+        { error: ({ input }) => (isObject(input) ? undefined : "must be true or an object") },
+      )
+      .optional(),
+  )
+  .describe("true, or the gate's settings.");
+
+const NOT_HERE = "an approval on a ReAct step gates nothing: put the gate on the action that needs it";
+
+/** On a ReAct step. */
+export const pauseSchema = z.strictObject(
+  { ...delivery, when: z.never(NOT_HERE).optional() },
+  { error: ({ input }) => (isObject(input) ? undefined : NOT_HERE) },
+);
+
+export type Channel = z.output<typeof channel>;
+export type DeliverySettings = Omit<z.output<typeof pauseSchema>, "when">;
+
+/** Delivery settings with the defaults filled in. */
+export interface Policy {
+  notify: Channel[];
+  timeoutMs: number;
+  onTimeout: "reject" | "fail";
+  remindAfterMs?: number;
+  escalation?: { afterMs: number; notify: Channel[] };
+}
+
+const toMs = (seconds: number): number => Math.ceil(seconds * 1000);
+
+export function policyOf(settings: DeliverySettings): Policy {
+  const { notify = [], timeout_seconds = 604_800, on_timeout = "reject", remind_after_seconds, escalate } = settings;
+  return {
+    notify,
+    timeoutMs: toMs(timeout_seconds),
+    onTimeout: on_timeout,
+    remindAfterMs: remind_after_seconds && toMs(remind_after_seconds),
+    escalation: escalate && { afterMs: toMs(escalate.after_seconds), notify: escalate.notify },
+  };
+}
+
+export const channelsOf = ({ notify, escalation }: Policy): Channel[] => [...notify, ...(escalation?.notify ?? [])];
+
+export function checkDelivery(settings: DeliverySettings | undefined, canEmail: boolean): string | undefined {
+  const wantsEmail = channelsOf(policyOf(settings ?? {})).some(({ type }) => type === "email");
+  return wantsEmail && !canEmail
+    ? "asks for email, which this Pawl cannot send: its operator must set SMTP_URL"
+    : undefined;
+}

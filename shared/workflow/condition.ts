@@ -1,0 +1,108 @@
+import { compareNumber } from "lossless-json";
+import { isObject, type Json, type JsonObject, RawJson, sameJson, toJson } from "../json.ts";
+import { messageOf } from "../text.ts";
+import { linearRegExp } from "./pattern.ts";
+import { referencesIn, resolve } from "./references.ts";
+import { lookUp } from "./template.ts";
+
+/** `{OPERATOR: operands}`, once `conditionProblem` has found nothing wrong with it. */
+export type Condition = JsonObject;
+
+/** Undefined when it cannot be told, because a value is missing or of the wrong type. Nothing is ever coerced. */
+export type Truth = boolean | undefined;
+
+type Comparison = (left: Json, right: Json) => Truth;
+
+const isNumber = (value: Json): boolean => typeof value === "number" || value instanceof RawJson;
+const typeOf = (value: Json): string => (isNumber(value) ? "number" : Array.isArray(value) ? "list" : typeof value);
+const order = (left: Json, right: Json): number => compareNumber(toJson(left), toJson(right));
+
+const not = (truth: Truth): Truth => (truth === undefined ? undefined : !truth);
+const any = (truths: Truth[]): Truth => (truths.includes(true) ? true : truths.includes(undefined) ? undefined : false);
+const all = (truths: Truth[]): Truth => not(any(truths.map(not)));
+
+const equal: Comparison = (left, right) => {
+  // Anything may be asked whether it is null, but a null on the left is a value that is missing.
+  if (right === null) return left === null;
+  if (left === null || typeOf(left) !== typeOf(right)) return undefined;
+  return isNumber(left) ? order(left, right) === 0 : sameJson(toJson(left), toJson(right));
+};
+
+/** Numbers only: as text, "1000" would come before "200". */
+function ordered(holds: (order: number) => boolean): Comparison {
+  return (left, right) => (isNumber(left) && isNumber(right) ? holds(order(left, right)) : undefined);
+}
+
+const COMPARISONS: Record<string, Comparison> = {
+  equal,
+  notEqual: (left, right) => not(equal(left, right)),
+  greaterThan: ordered((sign) => sign > 0),
+  lessThan: ordered((sign) => sign < 0),
+  greaterOrEqual: ordered((sign) => sign >= 0),
+  lessOrEqual: ordered((sign) => sign <= 0),
+  in: (left, list) => (Array.isArray(list) ? any(list.map((item) => equal(left, item))) : undefined),
+  matches: (text, pattern) => (typeof text === "string" ? linearRegExp(pattern as string).test(text) : undefined),
+};
+
+const OPERATORS = [...Object.keys(COMPARISONS), "hasKey", "and", "or", "not"];
+
+const partsOf = (condition: Condition): [string, Json] => Object.entries(condition)[0] ?? ["", null];
+/** `not` takes its one condition bare, or in a list as the others do. */
+const innerOf = (operands: Json): Condition[] => [operands].flat() as Condition[];
+const keyPath = (operand: Json): string => String(operand).replace(/^@/, "");
+/** A pattern is taken as it is written, so no value can become one. */
+const expandable = (operator: string, operands: Json): Json[] =>
+  (operands as Json[]).slice(0, operator === "matches" ? 1 : 2);
+
+export function evaluate(condition: Condition, scope: JsonObject): Truth {
+  const [operator, operands] = partsOf(condition);
+  const inner = (): Truth[] => innerOf(operands).map((part) => evaluate(part, scope));
+  if (operator === "and") return all(inner());
+  if (operator === "or") return any(inner());
+  if (operator === "not") return not(inner()[0]);
+  if (operator === "hasKey") return lookUp(scope, keyPath(operands)) !== undefined;
+
+  const given = expandable(operator, operands);
+  if (referencesIn(given).some((path) => lookUp(scope, path) === undefined)) return undefined;
+  const [left = null, right = (operands as Json[])[1] ?? null] = resolve(given, scope) as Json[];
+  return COMPARISONS[operator]?.(left, right);
+}
+
+export function referencesInCondition(condition: Condition): string[] {
+  const [operator, operands] = partsOf(condition);
+  if (operator === "hasKey") return [keyPath(operands)];
+  if (Object.hasOwn(COMPARISONS, operator)) return referencesIn(expandable(operator, operands));
+  return innerOf(operands).flatMap(referencesInCondition);
+}
+
+/** What keeps a value from being a condition, if anything does. */
+export function conditionProblem(value: Json): string | undefined {
+  const [operator, operands] = isObject(value) && Object.keys(value).length === 1 ? partsOf(value) : ["", null];
+  if (!OPERATORS.includes(operator)) {
+    return `${operator && `"${operator}" is no operator: `}a condition is an object with one of ${OPERATORS.join(", ")}`;
+  }
+  if (operator === "hasKey") return typeof operands === "string" ? undefined : "hasKey takes a path";
+  if (Object.hasOwn(COMPARISONS, operator)) return comparisonProblem(operator, operands);
+
+  const inner = innerOf(operands);
+  if (operator === "not" ? inner.length !== 1 : inner.length === 0) {
+    return `${operator} takes ${operator === "not" ? "one condition" : "a list of conditions"}`;
+  }
+  return inner.map(conditionProblem).find(Boolean);
+}
+
+function comparisonProblem(operator: string, operands: Json): string | undefined {
+  if (!Array.isArray(operands) || operands.length !== 2) return `${operator} takes [left, right]`;
+  // `"args.amount"` without its @ is text, and would quietly never equal anything.
+  if (referencesIn(expandable(operator, operands)).length === 0) {
+    return `${operator} compares two fixed values: a reference starts with @`;
+  }
+  if (operator !== "matches") return undefined;
+  if (typeof operands[1] !== "string") return "matches takes [text, pattern]";
+  try {
+    linearRegExp(operands[1]);
+    return undefined;
+  } catch (error) {
+    return `the pattern of matches is not usable: ${messageOf(error)}`;
+  }
+}
