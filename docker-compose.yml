@@ -15,8 +15,7 @@ x-settings: &settings
   PAWL_SHARED_KEY_ORGS:
   PAWL_ALLOW_HOSTS:
   PAWL_CONCURRENCY:
-  PAWL_METRICS_PORT:
-  PAWL_RETENTION_DAYS:
+  PAWL_DEFAULT_MODEL:
   SMTP_URL:
   SMTP_FROM:
   SLACK_API_URL:
@@ -77,6 +76,12 @@ services:
     healthcheck:
       <<: *health
       test: [CMD-SHELL, "redis-cli ping | grep -q PONG"]
+
+  # For trying email: SMTP_URL=smtp://mailpit:1025 docker compose --profile mail up
+  mailpit:
+    image: axllent/mailpit:v1.27
+    profiles: [mail]
+    ports: ["127.0.0.1:8025:8025"]
 
 volumes:
   pawl:

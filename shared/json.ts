@@ -20,15 +20,29 @@ export function isObject(value: unknown): value is JsonObject {
 
 const parseNumber = (text: string): number | RawJson => (isSafeNumber(text) ? Number(text) : new RawJson(text));
 
+/** A number with so many digits, or an exponent, that a double may not hold it. */
+const MAY_ROUND = /(?:^|[:,[])\s*-?(?:[\d.]{16}|[\d.]+e)/i;
+
 /** Parses without rounding any number. Throws a SyntaxError that says what is wrong. */
 export function parseJson(text: string, maxNesting: number = LIMITS.nesting): Json {
+  // The exact parser is twenty times slower, and gives the same unless there is such a number.
+  const exactly = (): unknown => parse(text, null, { parseNumber, onDuplicateKey: ({ newValue }) => newValue });
+  return withinNesting(maxNesting, MAY_ROUND.test(text) ? exactly : () => JSON.parse(text));
+}
+
+/** Like `parseJson`, but a key that is given twice with different values is an error and not a guess. */
+export function parseUnambiguous(text: string): Json {
+  return withinNesting(LIMITS.nesting, () => parse(text, null, { parseNumber }));
+}
+
+function withinNesting(levels: number, parser: () => unknown): Json {
   try {
-    const value = parse(text, null, { parseNumber }) as Json;
-    if (nestsWithin(value, maxNesting)) return value;
+    const value = parser() as Json;
+    if (nestsWithin(value, levels)) return value;
   } catch (error) {
     if (!(error instanceof RangeError)) throw error;
   }
-  throw new SyntaxError(`It is nested more than ${maxNesting} levels deep`);
+  throw new SyntaxError(`It is nested more than ${levels} levels deep`);
 }
 
 /** Parses what Pawl itself wrote, which may wrap a user's JSON in a few more levels. */

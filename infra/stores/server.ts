@@ -38,7 +38,11 @@ exec "$@" </dev/null 3<&-
 `;
 
 /** Starts a store that cannot outlive this process, and waits until it takes requests. */
-export async function startServer(store: Store, command: Command, logFile: string): Promise<Server> {
+export async function startServer(
+  store: Pick<Store, "name" | "readyLine">,
+  command: Command,
+  logFile: string,
+): Promise<Server> {
   const server = await spawnTethered(command, logFile);
   const deadline = Date.now() + START_TIMEOUT_MS;
   for (;;) {

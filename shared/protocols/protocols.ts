@@ -1,6 +1,5 @@
 import { createParser } from "eventsource-parser";
 import { isObject, type Json, type JsonObject, tryParse } from "../json.ts";
-import { LIMITS } from "../limits.ts";
 import { chat } from "./chat.ts";
 import { noReply, readError } from "./loose.ts";
 import type { Api, ModelReply, NoReply, Protocol } from "./protocol.ts";
@@ -17,21 +16,15 @@ export function readReply(api: Api, body: string): ModelReply | NoReply {
     const events = readEvents(body);
     return events ? protocol.read(protocol.assemble(events)) : noReply("the stream holds an event that is not JSON");
   }
-  const document = parseDocument(body);
+  const document = tryParse(body);
   return isObject(document) ? protocol.read(document) : readErrorBody(body);
 }
 
 /** The error in a body, which may be bare, wrapped in `error`, in a list, or not JSON at all. */
 export function readErrorBody(body: string): NoReply {
-  const document = parseDocument(body);
+  const document = tryParse(body);
   const first = Array.isArray(document) ? document[0] : document;
   return isObject(first) ? readError(first.error ?? first) : noReply(body.trim() || "the body is empty");
-}
-
-/** The slower, exact parser is needed only where a number might be rounded, or the nesting too deep to store. */
-function parseDocument(text: string): Json | undefined {
-  const needsCare = /"arguments"\s*:\s*\{|\d{16}/.test(text) || (text.match(/[[{]/g)?.length ?? 0) > LIMITS.nesting;
-  return needsCare ? tryParse(text) : tryParse(text, JSON.parse);
 }
 
 /** Undefined if an event is damaged: going on without it could drop a piece from the middle of an argument. */
@@ -39,7 +32,7 @@ function readEvents(body: string): JsonObject[] | undefined {
   const events: (Json | undefined)[] = [];
   const parser = createParser({
     onEvent: ({ data }) => {
-      if (data.trim() && data.trim() !== "[DONE]") events.push(parseDocument(data));
+      if (data.trim() && data.trim() !== "[DONE]") events.push(tryParse(data));
     },
   });
   parser.feed(`${body}\n\n`);

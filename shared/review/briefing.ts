@@ -5,7 +5,6 @@ import { type Approval, callOf, type Notice, type Run } from "../run/state.ts";
 import { viewApproval } from "../run/views/approval.ts";
 import type { ApprovalView } from "../run/views/schemas.ts";
 import { reasoningOf } from "../run/views/trace.ts";
-import { isoTime } from "../text.ts";
 
 /** What a reviewer is told, in every channel alike. All of it is plain text, and most came from a model. */
 export interface Briefing {
@@ -35,14 +34,19 @@ const WORDING: Record<ApprovalKind, { title: string; approve: string; reject: st
 
 const PREFIX: Partial<Record<Notice["occasion"], string>> = { reminder: "Reminder: ", escalation: "Escalated: " };
 
+const SETTLED = { approved: "Approved", rejected: "Rejected", expired: "Expired", withdrawn: "Withdrawn" };
+
 export function brief(run: Run, approval: Approval, occasion?: Notice["occasion"]): Briefing {
   const view = viewApproval(run, approval);
   const reply = approval.agent.turns[approval.iteration - 1]?.reply;
   const bound = (approval.call && toolOf(callOf(run, approval.call))?.bind) || {};
   const { title, approve, reject } = WORDING[approval.kind];
+  const heading = approval.settled
+    ? SETTLED[approval.settled.status]
+    : `${(occasion && PREFIX[occasion]) ?? ""}${title}`;
   return {
     kind: approval.kind,
-    title: `${(occasion && PREFIX[occasion]) ?? ""}${title}${view.action ? `: ${view.action}` : ""}`,
+    title: `${heading}${view.action ? `: ${view.action}` : ""}`,
     question: visible(view.question),
     reasoning: visible(
       [reply && (reply.text || reasoningOf(reply)), view.context_summary].filter(Boolean).join("\n\n").trim(),
@@ -84,7 +88,8 @@ function outcomeOf(
   return { status, headline, details: details.flatMap((line) => (line ? visible(line) : [])) };
 }
 
-const forPeople = (time: number): string => `${isoTime(time).slice(0, 16).replace("T", " at ")} UTC`;
+const DATE = new Intl.DateTimeFormat("en-GB", { dateStyle: "medium", timeStyle: "short", timeZone: "UTC" });
+const forPeople = (time: number): string => `${DATE.format(time)} UTC`;
 
 /** Spells out the characters that hide text or reorder it, with which a model could show one amount and send another. */
 export function visible(text: string): string {

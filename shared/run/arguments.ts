@@ -1,4 +1,4 @@
-import { isObject, type JsonObject, parseJson, tryParse } from "../json.ts";
+import { isObject, type JsonObject, parseUnambiguous, tryParse } from "../json.ts";
 import type { ToolCall, Utterance } from "../protocols/protocol.ts";
 import { messageOf } from "../text.ts";
 import { boundArguments, findTool } from "../workflow/plan.ts";
@@ -8,7 +8,7 @@ import type { Answer, Call, Run } from "./state.ts";
 export function parseArguments({ arguments: text }: Pick<ToolCall, "arguments">): JsonObject | string {
   if (text.trim() === "") return {};
   try {
-    const value = parseJson(text);
+    const value = parseUnambiguous(text);
     return isObject(value) ? value : "they must be a JSON object";
   } catch (error) {
     return `they are not valid JSON (${messageOf(error)})`;

@@ -20,7 +20,8 @@ export function backOff(
   now: number,
   jitter: number,
 ): { cause: Cause; retryAt?: number } {
-  const tries = (before?.count ?? 0) + 1;
+  // Each cause has tries of its own, or a long outage would leave none for one broken reply after it.
+  const tries = (before?.codes.filter((earlier) => earlier === code).length ?? 0) + 1;
   if (tries >= TRIES[kind]) {
     return { cause: { code, message: TRIES[kind] > 1 ? `${message} (gave up after ${tries} tries)` : message } };
   }

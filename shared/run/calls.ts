@@ -1,3 +1,4 @@
+import { quote } from "../text.ts";
 import { isSafeToRepeat } from "../workflow/action-kinds.ts";
 import { findTool, type Tool } from "../workflow/plan.ts";
 import { argumentsOf } from "./arguments.ts";
@@ -47,7 +48,9 @@ function askFirst(run: Run, call: Call): Fate {
   const { name, hold } = call.asked;
   if (hold === "question") return { is: "ask", kind: hold, question: String(argumentsOf(run, call)?.question) };
   const doubt = run.doubted.has(name) ? ` An earlier call of it in this run may have taken effect.` : "";
-  return { is: "ask", kind: hold ?? "tool", question: `The agent wants to call ${name}.${doubt} Approve this call?` };
+  const description = quote(toolOf(call)?.action.description ?? "", 200).replace(/\.$/, "");
+  const question = `The agent asks to call ${name}${description && ` (${description})`}.${doubt}`;
+  return { is: "ask", kind: hold ?? "tool", question };
 }
 
 const blindRetryAt = (call: Call, lostAt: number): number =>

@@ -90,6 +90,7 @@ export interface ReplyEntry extends Utterance {
   model: string;
   api: Api;
   stream?: boolean;
+  withoutReasoning?: boolean;
   calls: RecordedCall[];
   spend: Spend;
   /** The reply is the step's answer. */

@@ -114,7 +114,7 @@ function applySetback(run: Run, { step, of, cause, retryAt }: EntryOf<"setback">
   if (call) call.phase = { is: "ready" };
   const delayed = call ?? agentOf(run, step);
   if (retryAt === undefined) end(run, { status: "failed", cause });
-  else delayed.backoff = { count: (delayed.backoff?.count ?? 0) + 1, until: retryAt, cause };
+  else delayed.backoff = { codes: [...(delayed.backoff?.codes ?? []), cause.code], until: retryAt, cause };
 }
 
 function applyHinted(run: Run, { step, hint }: EntryOf<"hinted">): void {

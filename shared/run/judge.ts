@@ -1,7 +1,8 @@
 import { describeProblems } from "../errors.ts";
-import { isObject, type JsonObject, toText, tryParse } from "../json.ts";
+import { type JsonObject, toText, tryParse } from "../json.ts";
 import { LIMITS } from "../limits.ts";
 import { memoize } from "../memoize.ts";
+import { asObject } from "../protocols/loose.ts";
 import type { ModelReply, ToolCall, ToolSpec } from "../protocols/protocol.ts";
 import { quote } from "../text.ts";
 import { previewOf, validatorOf } from "../workflow/action-kinds.ts";
@@ -56,11 +57,13 @@ function complaintAboutText(agent: Agent, reply: ModelReply): string | undefined
 /** A server without a parser for its model's tool calls passes them on as text, which must not pass as the answer. */
 function isCallInText(agent: Agent, text: string): boolean {
   if (/^(<tool_call>|\[TOOL_CALLS\]|<function[=_]|<\|python_tag\|>)|<\/tool_call>$/.test(text)) return true;
-  const json = /^(?:```\w*\s*)?([[{].*[\]}])\s*(?:```)?$/s.exec(text)?.[1];
-  const value = json && tryParse(json);
-  const first = Array.isArray(value) ? value[0] : value;
-  if (!isObject(first) || (first.arguments ?? first.parameters) === undefined) return false;
-  return toolsOffered(agent).some((tool) => tool.name === first.name);
+  // The whole text, or a fenced block that it ends with.
+  const last = text.endsWith("```") ? (text.split("```").at(-2) ?? "").replace(/^\w+/, "") : text;
+  const [first] = /^\s*[[{]/.test(last) ? [tryParse(last)].flat() : [];
+  const call = asObject(asObject(first).function ?? first);
+  return (
+    (call.arguments ?? call.parameters) !== undefined && toolsOffered(agent).some((tool) => tool.name === call.name)
+  );
 }
 
 /** The provider's id if it is fit to send back. A new one has nine letters and digits, which the strictest demand. */

@@ -64,8 +64,8 @@ export interface Agent {
 }
 
 export interface Backoff {
-  /** Setbacks in a row. */
-  count: number;
+  /** The code of each setback in a row. */
+  codes: string[];
   until: number;
   cause: Cause;
 }

@@ -8,7 +8,7 @@ import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 import getPort from "get-port";
 import { mongo } from "mongoose";
-import { LOOPBACK, type Store } from "../../infra/stores/catalogue.ts";
+import { LOOPBACK } from "../../infra/stores/catalogue.ts";
 import { startLocalStores } from "../../infra/stores/local.ts";
 import { type Server, startServer } from "../../infra/stores/server.ts";
 import { Agent } from "./agent.ts";
@@ -68,7 +68,7 @@ async function startRig(dir: string, workload: Workload, defer: Defer): Promise<
   /** It is started as the stores are, so that it too cannot outlive this process. */
   async function startPawl(role: keyof typeof READY_LINES, name: string = role): Promise<Server> {
     const command = { program: process.execPath, args: [PAWL, role], env: { ...env, OPENAI_API_KEY: name } };
-    const kind = { name: `pawl ${role}`, readyLine: READY_LINES[role] } as Store;
+    const kind = { name: `pawl ${role}`, readyLine: READY_LINES[role] };
     const server = await startServer(kind, command, join(dir, `${name}.log`));
     defer(server.kill);
     return server;

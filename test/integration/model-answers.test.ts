@@ -35,7 +35,7 @@ test("a reply that is no answer never passes as one, and the model is told what 
   expect(urlsCalled(app)).toEqual([]);
 });
 
-test.fails("a call written as text is no answer either when a sentence leads up to it, or in another shape", async () => {
+test("a call written as text is no answer either when a sentence leads up to it, or in another shape", async () => {
   await using app = await startTestApp({
     replies: [
       answers(`I will look it up.\n\`\`\`json\n${CALL}\n\`\`\``),

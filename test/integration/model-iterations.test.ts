@@ -66,7 +66,7 @@ test("a model that turns down the request for its reasoning is asked without it"
   expect(await app.run(await labProvider(app, { api: "responses" }))).toMatchObject({ final_answer: "Done." });
 });
 
-test.fails("the iteration then shows the request that the model accepted", async () => {
+test("the iteration then shows the request that the model accepted", async () => {
   await using app = await startTestApp({ replies: neverReasons });
   const run = await app.run(await labProvider(app, { api: "responses" }));
 

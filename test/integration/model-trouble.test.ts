@@ -39,7 +39,7 @@ describe.concurrent("trouble that time may mend", () => {
     expect(await retried(app, run)).toMatchObject({ status: "completed", iterations_used: 1 });
   });
 
-  test.fails("does not use up the tries for a broken reply on the outage before it", async () => {
+  test("does not use up the tries for a broken reply on the outage before it", async () => {
     await using app = await startTestApp({ replies: [...Array(4).fill(fails(503)), breaksOff, () => undefined] });
     const runId = await app.submit(await app.workflow());
 

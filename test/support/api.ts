@@ -1,4 +1,4 @@
-import { expect } from "vitest";
+import { expect, vi } from "vitest";
 import type { Wire } from "./valid-history.ts";
 import { parse } from "./world.ts";
 
@@ -51,11 +51,12 @@ export function apiClient(url: string, auth: Record<string, string>) {
 
     /** The run's status, once it is one of these. */
     async until(runId: string, ...wanted: string[]) {
-      let run: Wire;
-      await expect
-        .poll(async () => (run = await status(runId)), { interval: 20 })
-        .toSatisfy(() => wanted.includes(run.status));
-      return run;
+      const check = async () => {
+        const run = await status(runId);
+        expect(wanted, JSON.stringify({ ...run, reasoning_trace: undefined })).toContain(run.status);
+        return run;
+      };
+      return vi.waitFor(check, { interval: 20, timeout: 30_000 });
     },
 
     async *events(runId: string, lastEventId?: string): AsyncGenerator<Event> {

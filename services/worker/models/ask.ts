@@ -1,5 +1,5 @@
 import { Misconfigured } from "../../../shared/errors.ts";
-import type { ModelReply, Prompt, Tokens } from "../../../shared/protocols/protocol.ts";
+import type { Addressee, ModelReply, Prompt, Tokens } from "../../../shared/protocols/protocol.ts";
 import type { Trouble } from "../../../shared/run/backoff.ts";
 import type { ReplyEntry, Spend } from "../../../shared/run/entries.ts";
 import type { Call, Run } from "../../../shared/run/state.ts";
@@ -20,7 +20,7 @@ export interface Question {
   deadline?: number;
 }
 
-export type Source = Pick<ReplyEntry, "provider" | "model" | "api" | "stream">;
+export type Source = Pick<ReplyEntry, "provider" | "model" | "api" | "stream" | "withoutReasoning">;
 
 export type ModelOutcome = { reply: ModelReply; source: Source; spend: Spend } | { trouble: Trouble };
 
@@ -33,11 +33,12 @@ export async function askModel(context: WorkerContext, question: Question): Prom
     const provider = providerFor(context, connections, asked.provider);
     const model = own(provider.aliases, asked.model) ?? asked.model;
     const endpoint = provider.api === "script" ? undefined : endpointFor(context, connections, run.org, provider);
-    const source: Source = { provider: provider.name, model, api: endpoint?.api ?? "chat", stream: provider.stream };
+    const to: Addressee = { model, api: endpoint?.api ?? "chat", stream: provider.stream };
 
-    const reply = endpoint
-      ? await askRemote(endpoint, prompt, source, question.deadline)
-      : playScript(provider, question);
+    const { outcome: reply, addressee } = endpoint
+      ? await askRemote(endpoint, prompt, to, question.deadline)
+      : { outcome: playScript(provider, question), addressee: to };
+    const source: Source = { provider: provider.name, ...to, withoutReasoning: addressee.withoutReasoning };
     if ("finish" in reply) return { reply, source, spend: priced(reply.tokens, provider, model, asked.model) };
     const message = quote(connections.vault.redact(reply.message, endpoint?.secrets));
     return { trouble: { ...reply, message: `Provider "${provider.name}": ${message}` } };

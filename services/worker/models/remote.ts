@@ -10,7 +10,7 @@ export async function askRemote(
   prompt: Prompt,
   to: Addressee,
   deadline: number = Infinity,
-): Promise<ModelReply | Trouble> {
+): Promise<{ outcome: ModelReply | Trouble; addressee: Addressee }> {
   const giveUpAt = Math.min(deadline, Date.now() + endpoint.timeoutMs);
   // Many imitators ignore or refuse the newer name of the token limit, and reasoning models refuse the older.
   let addressee: Addressee = { ...to, legacyMaxTokens: !endpoint.isOpenAi };
@@ -26,7 +26,7 @@ export async function askRemote(
       prompt = { ...prompt, temperature: undefined };
     } else if (to.api === "responses" && !addressee.withoutReasoning && refuses(/encrypted.content.*not supported/i)) {
       addressee = { ...addressee, withoutReasoning: true };
-    } else return outcome;
+    } else return { outcome, addressee };
   }
 }
 

@@ -66,6 +66,6 @@ function viewWait(run: Run, now: number, isStepping: boolean): Pick<StatusView, 
   if (!backoff) return { waiting_on: isStepping ? "model" : "queue" };
   return {
     waiting_on: "backoff",
-    backoff: { until: isoTime(backoff.until), tries: backoff.count, cause: backoff.cause },
+    backoff: { until: isoTime(backoff.until), tries: backoff.codes.length, cause: backoff.cause },
   };
 }
