@@ -1,6 +1,7 @@
 import { invalid, refuseIfAny } from "../errors.ts";
 import { type JsonObject, sameJson, toJson } from "../json.ts";
 import { previewOf, validatorOf } from "../workflow/action-kinds.ts";
+import { gateOf } from "../workflow/approval.ts";
 import { evaluate } from "../workflow/condition.ts";
 import { boundArguments, type Tool } from "../workflow/plan.ts";
 import { argumentsOf } from "./arguments.ts";
@@ -8,8 +9,8 @@ import type { Call, Run } from "./state.ts";
 
 /** Whether a person must be asked first. Only a condition that is known to be false lets a gated call through. */
 export function isGated(run: Run, { action }: Tool, args: JsonObject): boolean {
-  if (!action.approval) return false;
-  return !action.approval.when || evaluate(action.approval.when, { ...run.scope, args }) !== false;
+  const gate = gateOf(action);
+  return gate !== undefined && (!gate.when || evaluate(gate.when, { ...run.scope, args }) !== false);
 }
 
 /** What the model is told in place of asking a person about a call that they have already turned down or changed. */

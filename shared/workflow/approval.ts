@@ -18,9 +18,9 @@ function recipient(form: Form): z.ZodString {
 }
 
 /** One reference may stand for the whole list. */
-function recipients(form: Form): z.ZodType<string[], unknown> {
-  const list = z.array(recipient(form)).min(1).max(LIMITS.recipients);
-  return z.preprocess((value) => (typeof value === "string" ? [value] : value), list);
+function recipients(form: Form): z.ZodType<string | string[]> {
+  const one = recipient(form);
+  return z.union([z.array(one).min(1).max(LIMITS.recipients), one], `must be a list, each ${FORMS[form].name}`);
 }
 
 const channel = z.discriminatedUnion(
@@ -60,18 +60,17 @@ const when = jsonObject.superRefine((condition, context) => {
   if (stray) context.addIssue(`"${stray}" refers to nothing: an argument is @args.NAME`);
 });
 
-/** On an action. `true` is short for `{}`, which gates every call. */
-export const gateSchema = z
-  .preprocess(
-    (value) => (value === true ? {} : value === false ? undefined : value),
-    z
-      .strictObject(
-        { when: when.optional(), ...delivery },
-        { error: ({ input }) => (isObject(input) ? undefined : "must be true or an object") },
-      )
-      .optional(),
-  )
-  .describe("true, or the gate's settings.");
+/** On an action. `true` gates every call. */
+export const gateSchema = z.union(
+  [z.strictObject({ when: when.optional(), ...delivery }), z.boolean()],
+  "must be true or an object",
+);
+
+export type Gate = Exclude<z.output<typeof gateSchema>, boolean>;
+
+export function gateOf({ approval }: { approval?: Gate | boolean }): Gate | undefined {
+  return approval === true ? {} : approval || undefined;
+}
 
 const NOT_HERE = "an approval on a ReAct step gates nothing: put the gate on the action that needs it";
 

@@ -2,7 +2,7 @@ import type { Problem } from "../errors.ts";
 import type { Json } from "../json.ts";
 import type { Action } from "./action.ts";
 import { parametersOf } from "./action-kinds.ts";
-import { checkDelivery, policyOf } from "./approval.ts";
+import { checkDelivery, gateOf, policyOf } from "./approval.ts";
 import { isBuiltIn } from "./built-in-tools.ts";
 import type { AgentStep, Plan, Tool } from "./plan.ts";
 import { DEFAULT_PROVIDER, splitModel } from "./provider.ts";
@@ -87,7 +87,7 @@ function compileTools(
       if (!isParameter) report(`${place}.bind.${argument}`, `"${name}" has no such parameter`);
       checkReferences(`${place}.bind.${argument}`, value, report);
     }
-    return { action, bind, maxCalls: max_calls, policy: policyOf({ ...approval, ...action.approval }) };
+    return { action, bind, maxCalls: max_calls, policy: policyOf({ ...approval, ...gateOf(action) }) };
   });
 }
 
@@ -95,7 +95,7 @@ function compileTools(
 export function checkNeeds(action: Action, { providers, canEmail }: Surroundings): Problem[] {
   const found = {
     model: action.kind === "llm" && action.model && checkModel(action.model, providers),
-    approval: checkDelivery(action.approval, canEmail),
+    approval: checkDelivery(gateOf(action), canEmail),
   };
   return Object.entries(found).flatMap(([field, message]) => (message ? { field, message } : []));
 }

@@ -42,13 +42,20 @@ const missingField: z.core.$ZodErrorMap = (issue) =>
 export function check<T>(schema: z.ZodType<T>, value: unknown, whole: string): T {
   const result = schema.safeParse(value, { error: missingField });
   if (result.success) return result.data;
-  const problems = result.error.issues.flatMap((issue) =>
-    issue.code === "unrecognized_keys"
-      ? issue.keys.map((key) => ({
-          field: [...issue.path, key].join("."),
-          message: "is not a known field: check its spelling, or remove it",
-        }))
-      : { field: issue.path.join(".") || whole, message: issue.message },
-  );
-  throw invalid(problems);
+  throw invalid(result.error.issues.flatMap((issue) => problemsIn(issue, [], whole)));
 }
+
+function problemsIn(issue: z.core.$ZodIssue, above: PropertyKey[], whole: string): Problem[] {
+  const path = [...above, ...issue.path];
+  if (issue.code === "unrecognized_keys") {
+    const message = "is not a known field: check its spelling, or remove it";
+    return issue.keys.map((key) => ({ field: [...path, key].join("."), message }));
+  }
+  // Of a field's several forms, the one whose type the value has is the one that was meant.
+  const meant = issue.code === "invalid_union" ? issue.errors.filter((form) => !form.some(isOtherType)) : [];
+  if (meant.length === 1) return meant.flat().flatMap((inner) => problemsIn(inner, path, whole));
+  return [{ field: path.join(".") || whole, message: issue.message }];
+}
+
+const isOtherType = ({ code, path }: z.core.$ZodIssue): boolean =>
+  path.length === 0 && (code === "invalid_type" || code === "invalid_value");

@@ -1,5 +1,5 @@
 import { Misconfigured } from "../errors.ts";
-import { isObject, type Json, type JsonObject, parseStored, toJson, toText, tryParse } from "../json.ts";
+import { isObject, type Json, type JsonObject, parseUnambiguous, toJson, toText, tryParse } from "../json.ts";
 import type { HttpAction } from "./action.ts";
 import { fillJsonText, type HttpTemplate, hasControlCharacter, templateOf } from "./http-template.ts";
 import { lookUp, mapStrings, type Piece, parseConnectionTemplate } from "./template.ts";
@@ -25,9 +25,23 @@ const FOR_TEXT_BODY = { form: forUrl, xml: forXml, text: asIs };
 
 /** The request that an action makes of these arguments, with each value encoded for the place where it lands. */
 export function buildHttpRequest(action: HttpAction, args: JsonObject, secret: (key: string) => string): HttpRequest {
-  const template = templateOf(action);
-  const read: ValueOf = (piece) =>
+  const read = reader(args, secret);
+  const origin = write(templateOf(action).origin, read, asIs).trim();
+  // Checked alone, or a secret that stops short of the host would leave it to an argument.
+  if (/^https?:/i.test(origin) && URL.canParse(origin)) return compose(action, args, read);
+  throw new Misconfigured(
+    "invalid_url",
+    `The url of ${action.action_name} is no address once its secrets are filled in: mend them.`,
+  );
+}
+
+function reader(args: JsonObject, secret: (key: string) => string): ValueOf {
+  return (piece) =>
     "path" in piece ? lookUp(args, piece.path) : "secret" in piece ? secret(piece.secret) : piece.text;
+}
+
+function compose(action: HttpAction, args: JsonObject, read: ValueOf): HttpRequest {
+  const template = templateOf(action);
   const unplaced = Object.fromEntries(Object.entries(args).filter(([name]) => !template.placed.has(name)));
 
   const { body, leftOver } = buildBody(action, template, read, unplaced);
@@ -35,12 +49,16 @@ export function buildHttpRequest(action: HttpAction, args: JsonObject, secret: (
     template.headers.flatMap(([name, value]) => (isBlank(value, read) ? [] : [[name, headerValue(name, value, read)]])),
   );
   if (body !== undefined) headers["content-type"] = template.contentType;
-  return { url: buildUrl(action, template, read, leftOver), method: action.http_method, headers, body };
+  return { url: buildUrl(template, read, leftOver), method: action.http_method, headers, body };
 }
 
 /** The request with its secrets masked. Headers that no argument fills are left out, since one may be a credential. */
 export function previewHttpRequest(action: HttpAction, args: JsonObject): string {
-  const { method, url, headers, body } = buildHttpRequest(action, args, () => "***");
+  const { method, url, headers, body } = compose(
+    action,
+    args,
+    reader(args, () => "***"),
+  );
   const filled = templateOf(action).headers.filter(([name, value]) => nameOf(value) && name in headers);
   const head = [
     `${method} ${url}`,
@@ -70,15 +88,8 @@ function isBlank(pieces: Piece[], read: ValueOf): boolean {
   return pieces.some((piece) => "path" in piece && read(piece) === undefined);
 }
 
-function buildUrl({ action_name }: HttpAction, template: HttpTemplate, read: ValueOf, extra: JsonObject): string {
+function buildUrl(template: HttpTemplate, read: ValueOf, extra: JsonObject): string {
   const origin = write(template.origin, read, asIs).trim();
-  // Checked alone, or a secret that stops short of the host would leave it to an argument.
-  if (!/^https?:/i.test(origin) || !URL.canParse(origin)) {
-    throw new Misconfigured(
-      "invalid_url",
-      `The url of ${action_name} is no address once its secrets are filled in: mend them.`,
-    );
-  }
   const path = template.segments.map((segment) => `/${pathSegment(segment, read)}`).join("");
   const query = template.query.flatMap((pair) => (isBlank(pair, read) ? [] : write(pair, read, forUrl)));
   const url = path ? origin.replace(/\/$/, "") + path : origin;
@@ -151,7 +162,7 @@ function jsonFromText(text: string, read: ValueOf): Json {
     inString ? write([piece], read, forJsonString) : toJson(read(piece)),
   );
   // A placeholder may stand inside a number, or be a key that another field already has.
-  const value = tryParse(filled, parseStored<Json>);
+  const value = tryParse(filled, parseUnambiguous);
   if (value !== undefined) return value;
   throw new UnplaceableArgument(`${nameOf(parseConnectionTemplate(text))}: must fit in the request's JSON body`);
 }

@@ -19,7 +19,8 @@ export interface HttpTemplate {
 
 const URL_PARTS = /^((?:[a-z]+:\/\/)?[^/?#]*)([^?#]*)(?:\?([^#]*))?/i;
 const HEADER_NAME = /^[\w!#$%&'*+.^`|~-]+$/;
-const TRANSPORT_HEADERS = /^(host|connection|content-length|transfer-encoding|upgrade|keep-alive|expect)$/;
+const TRANSPORT_HEADERS =
+  /^(host|connection|content-length|transfer-encoding|upgrade|keep-alive|expect|accept-encoding)$/;
 const NO_MULTIPART = "multipart bodies are not supported: send JSON or a form";
 
 export const hasControlCharacter = (text: string): boolean => /[^\P{Cc}\t]/u.test(text);

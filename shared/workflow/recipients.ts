@@ -19,19 +19,20 @@ const valuesOf = (written: string, scope: JsonObject): Json[] => [resolve(writte
 
 /** Only for channels that `checkRecipients` has passed with this scope. */
 export function recipientsOf(channels: Channel[], scope: JsonObject): Recipient[] {
-  const expand = (written: string[]): string[] => written.flatMap((text) => valuesOf(text, scope) as string[]);
+  const expand = (written: string | string[]): string[] =>
+    [written].flat().flatMap((text) => valuesOf(text, scope) as string[]);
   const recipients = channels.flatMap((channel): Recipient[] => {
     if (channel.type === "email") return expand(channel.to).map((to) => ({ type: "email", to }));
     const approvers = channel.approvers === "anyone" ? "anyone" : expand(channel.approvers);
-    return expand([channel.channel]).map((to) => ({ type: "slack", to, approvers }));
+    return expand(channel.channel).map((to) => ({ type: "slack", to, approvers }));
   });
   return [...new Map(recipients.map((recipient) => [JSON.stringify(recipient).toLowerCase(), recipient])).values()];
 }
 
 /** Whether what the input supplies is fit to be a recipient. */
 export function checkRecipients(channels: Channel[], scope: JsonObject): Problem[] {
-  const check = (form: Form, written: string[]): Problem[] =>
-    written.flatMap((text) => {
+  const check = (form: Form, written: string | string[]): Problem[] =>
+    [written].flat().flatMap((text) => {
       const values = valuesOf(text, scope);
       const fits = (value: Json): boolean =>
         typeof value === "string" && value.length < 255 && FORMS[form].pattern.test(value);
@@ -43,7 +44,7 @@ export function checkRecipients(channels: Channel[], scope: JsonObject): Problem
     channel.type === "email"
       ? check("address", channel.to)
       : [
-          ...check("channel", [channel.channel]),
+          ...check("channel", channel.channel),
           ...check("user", channel.approvers === "anyone" ? [] : channel.approvers),
         ],
   );

@@ -10,9 +10,10 @@ const toolReference = z.strictObject({
   max_calls: z.int().min(1).optional(),
 });
 
-/** A bare name is short for an action with nothing bound. */
+const bareName = name.transform((action): z.output<typeof toolReference> => ({ type: "action", name: action }));
+
 export const toolList = z
-  .array(z.preprocess((tool) => (typeof tool === "string" ? { type: "action", name: tool } : tool), toolReference))
+  .array(z.union([toolReference, bareName], "must be an action's name, or {type, name}"))
   .max(LIMITS.toolsPerAgent);
 
 export const reactProperties = z.strictObject({

@@ -80,7 +80,7 @@ test("/openapi.json describes every route, and real requests and replies fit it"
   expectFit((await app.send("POST", "/actions", {})).body, components.responses.error, "a refusal");
 });
 
-test.fails("the description lets a tool be listed by its bare name, as the API does", () => {
+test("the description lets a tool be listed by its bare name, as the API does", () => {
   const { schema } = openApiDocument("1").paths["/agents/execute"].post.requestBody.content["application/json"];
   expect(new Ajv2020({ strict: false }).validate(schema, { objective: "Go.", tools: ["look"] })).toBe(true);
 });
