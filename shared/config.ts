@@ -78,11 +78,13 @@ export type With<Names extends Essential> = Settings & Record<Names, string>;
 export type Config = With<Essential> & {
   /** `pawl dev` with no public address: a request from this machine may name its organisation without a key. */
   keyless?: boolean;
+  /** Set once this process's ingress is up. With PORT=0 nothing else tells the port, which links need. */
+  listeningAt?: string;
   /** `pawl dev` with no SMTP_URL: takes the link that an email would have held. */
   showLink?: (to: string, link: string) => void;
 };
 
-export function listeningUrl({ HOST, PORT }: Settings): string {
+export function listeningUrl({ HOST, PORT }: Pick<Settings, "HOST" | "PORT">): string {
   return `http://${HOST.includes(":") ? `[${HOST}]` : HOST}:${PORT}`;
 }
 

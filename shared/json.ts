@@ -20,29 +20,35 @@ export function isObject(value: unknown): value is JsonObject {
 
 const parseNumber = (text: string): number | RawJson => (isSafeNumber(text) ? Number(text) : new RawJson(text));
 
+const keepLast = ({ newValue }: { newValue: unknown }): unknown => newValue;
+
 /** A number with so many digits, or an exponent, that a double may not hold it. */
 const MAY_ROUND = /(?:^|[:,[])\s*-?(?:[\d.]{16}|[\d.]+e)/i;
 
 /** Parses without rounding any number. Throws a SyntaxError that says what is wrong. */
 export function parseJson(text: string, maxNesting: number = LIMITS.nesting): Json {
-  // The exact parser is twenty times slower, and gives the same unless there is such a number.
-  const exactly = (): unknown => parse(text, null, { parseNumber, onDuplicateKey: ({ newValue }) => newValue });
-  return withinNesting(maxNesting, MAY_ROUND.test(text) ? exactly : () => JSON.parse(text));
+  try {
+    // The exact parser is twenty times slower, and gives the same unless there is such a number.
+    const value = MAY_ROUND.test(text)
+      ? parse(text, null, { parseNumber, onDuplicateKey: keepLast })
+      : JSON.parse(text);
+    if (nestsWithin(value, maxNesting)) return value;
+  } catch (error) {
+    if (!(error instanceof RangeError)) throw error;
+  }
+  throw new SyntaxError(`It is nested more than ${maxNesting} levels deep`);
 }
 
 /** Like `parseJson`, but a key that is given twice with different values is an error and not a guess. */
 export function parseUnambiguous(text: string): Json {
-  return withinNesting(LIMITS.nesting, () => parse(text, null, { parseNumber }));
+  const value = parseJson(text);
+  // Every key is followed by a colon. If no colon is left over, no key was dropped and the slow look can be spared.
+  return keysIn(value) === (text.match(/"\s*:/g)?.length ?? 0) ? value : (parse(text, null, { parseNumber }) as Json);
 }
 
-function withinNesting(levels: number, parser: () => unknown): Json {
-  try {
-    const value = parser() as Json;
-    if (nestsWithin(value, levels)) return value;
-  } catch (error) {
-    if (!(error instanceof RangeError)) throw error;
-  }
-  throw new SyntaxError(`It is nested more than ${levels} levels deep`);
+function keysIn(value: Json): number {
+  const inner = Array.isArray(value) || isObject(value) ? Object.values(value) : [];
+  return inner.reduce<number>((sum, item) => sum + keysIn(item), isObject(value) ? inner.length : 0);
 }
 
 /** Parses what Pawl itself wrote, which may wrap a user's JSON in a few more levels. */

@@ -3,7 +3,7 @@ import { z } from "zod";
 import type { Route } from "../../shared/api/route.ts";
 import { allRoutes, type ROUTES } from "../../shared/api/routes.ts";
 import { invalid, Refusal } from "../../shared/errors.ts";
-import { type Json, parseJson } from "../../shared/json.ts";
+import { type Json, parseUnambiguous } from "../../shared/json.ts";
 import { LIMITS } from "../../shared/limits.ts";
 import type { Html } from "../../shared/review/html.ts";
 import { messageOf, quote } from "../../shared/text.ts";
@@ -78,7 +78,7 @@ function readText(request: Request, response: Response): Promise<string> {
 
 function readJson(text: string): Json {
   try {
-    return parseJson(text || "{}");
+    return parseUnambiguous(text || "{}");
   } catch (error) {
     throw invalid({ field: "body", message: `is not valid JSON: ${quote(messageOf(error), 200)}` });
   }

@@ -24,9 +24,8 @@ export async function startIngress(runtime: Runtime): Promise<Service & { url: s
     );
   });
 
-  // With PORT=0 this is the first that anyone knows of the port, which links need.
-  runtime.config.PORT = (server.address() as AddressInfo).port;
-  const url = listeningUrl(runtime.config);
+  const url = listeningUrl({ HOST, PORT: (server.address() as AddressInfo).port });
+  runtime.config.listeningAt = url;
   runtime.log.info({ url }, "ingress listening");
   return {
     url,

@@ -19,7 +19,7 @@ export class Links {
   }
 
   urlFor(noticeId: string): string {
-    const base = this.#config.PAWL_PUBLIC_URL ?? listeningUrl(this.#config);
+    const base = this.#config.PAWL_PUBLIC_URL ?? this.#config.listeningAt ?? listeningUrl(this.#config);
     return `${base.replace(/\/+$/, "")}/a/${tokenFor(noticeId, this.#key)}`;
   }
 

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { invalid } from "../errors.ts";
+import { invalid, type Problem } from "../errors.ts";
 import { isObject, type Json, type JsonObject } from "../json.ts";
 
 const NOT_BUILT = "is not supported by this version of Pawl";
