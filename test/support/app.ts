@@ -10,7 +10,7 @@ import { type Script, startWorld, type World } from "./world.ts";
 
 export const ORG = "acme";
 
-/** Settings for a Pawl with a database of its own, whose model and tools are the world's. */
+/** Settings for a Pawl with a database of its own, whose model, tools and Slack are the world's. */
 export function testEnv(world: World, { mongoUrl = inject("mongoUrl"), redisUrl = inject("redisUrl") } = {}) {
   const database = new URL(mongoUrl);
   database.pathname = `/test_${randomUUID().slice(0, 8)}`;
@@ -23,6 +23,7 @@ export function testEnv(world: World, { mongoUrl = inject("mongoUrl"), redisUrl 
     OPENAI_API_KEY: "sk-operator-key",
     PAWL_SHARED_KEY_ORGS: "*",
     PAWL_ALLOW_HOSTS: world.host,
+    SLACK_API_URL: `${world.url}/slack/`,
   };
 }
 
