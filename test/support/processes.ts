@@ -1,0 +1,82 @@
+import { type ChildProcess, spawn } from "node:child_process";
+import { once } from "node:events";
+import { mkdtemp, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { afterAll, vi } from "vitest";
+import type { Wire } from "./valid-history.ts";
+import { parse } from "./world.ts";
+
+const PAWL = fileURLToPath(new URL("../../dist/services/cli/pawl.js", import.meta.url));
+
+type Env = Record<string, string | undefined>;
+
+/** Stands in for the user's data folder, so that no test finds a `pawl dev` of theirs. */
+export const scratch = await mkdtemp(join(tmpdir(), "pawl-processes-"));
+const children: ChildProcess[] = [];
+
+// A test that timed out has disposed of nothing.
+afterAll(async () => {
+  for (const child of children) child.kill("SIGKILL");
+  await rm(scratch, { recursive: true, force: true, maxRetries: 10 });
+});
+
+/** The built `pawl` command as a process of its own, which inherits none of the user's settings. */
+export function spawnPawl(args: string[], env: Env) {
+  const inherited = Object.entries(process.env).filter(([name]) =>
+    /^(PATH|HOME|PAWL_CACHE_DIR|XDG_|DOCKER_)/.test(name),
+  );
+  const child = spawn(process.execPath, [PAWL, ...args], {
+    env: { ...Object.fromEntries(inherited), PAWL_DATA_DIR: join(scratch, "unused"), ...env },
+    stdio: ["ignore", "pipe", "pipe"],
+  });
+  children.push(child);
+  const output = { stdout: "", stderr: "" };
+  for (const stream of ["stdout", "stderr"] as const) {
+    child[stream].setEncoding("utf8").on("data", (text) => (output[stream] += text));
+  }
+  const ended = once(child, "close").then(([code]) => ({ code, ...output }));
+
+  function stop(signal: NodeJS.Signals) {
+    child.kill(signal);
+    return ended;
+  }
+
+  return {
+    ended,
+    signal: (signal: NodeJS.Signals) => void child.kill(signal),
+    drain: () => stop("SIGTERM"),
+    kill: () => stop("SIGKILL"),
+    logs: (): Wire[] => output.stderr.split("\n").flatMap((line) => parse(line) ?? []),
+
+    /** The first match in what it has written, once there is one. */
+    says: (pattern: RegExp) =>
+      vi.waitFor(
+        () => {
+          const match = pattern.exec(output.stdout) ?? pattern.exec(output.stderr);
+          if (!match) throw new Error(`pawl ${args[0]} never said ${pattern}:\n${output.stdout}${output.stderr}`);
+          return match;
+        },
+        { timeout: 60_000, interval: 20 },
+      ),
+
+    async [Symbol.asyncDispose]() {
+      await stop("SIGKILL");
+    },
+  };
+}
+
+export const runPawl = (args: string[], env: Env) => spawnPawl(args, env).ended;
+
+export async function spawnWorker(env: Env) {
+  const worker = spawnPawl(["worker"], env);
+  await worker.says(/worker started/);
+  return worker;
+}
+
+export async function spawnIngress(env: Env) {
+  const ingress = spawnPawl(["ingress"], env);
+  const [, url = ""] = await ingress.says(/"url":"(.*?)"/);
+  return { ...ingress, url };
+}
