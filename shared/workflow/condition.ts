@@ -1,5 +1,5 @@
 import { compareNumber } from "lossless-json";
-import { isObject, type Json, type JsonObject, RawJson, sameJson, toJson } from "../json.ts";
+import { isObject, type Json, type JsonObject, RawJson, toJson } from "../json.ts";
 import { messageOf } from "../text.ts";
 import { linearRegExp } from "./pattern.ts";
 import { referencesIn, resolve } from "./references.ts";
@@ -22,10 +22,13 @@ const any = (truths: Truth[]): Truth => (truths.includes(true) ? true : truths.i
 const all = (truths: Truth[]): Truth => not(any(truths.map(not)));
 
 const equal: Comparison = (left, right) => {
-  // Anything may be asked whether it is null, but a null on the left is a value that is missing.
-  if (right === null) return left === null;
-  if (left === null || typeOf(left) !== typeOf(right)) return undefined;
-  return isNumber(left) ? order(left, right) === 0 : sameJson(toJson(left), toJson(right));
+  if (left === null || right === null) return left === right;
+  if (typeOf(left) !== typeOf(right)) return undefined;
+  if (isNumber(left)) return order(left, right) === 0;
+  if (typeof left !== "object") return left === right;
+  const [ours, theirs] = [Object.entries(left), new Map(Object.entries(right))];
+  const hasSameKeys = ours.length === theirs.size && ours.every(([key]) => theirs.has(key));
+  return hasSameKeys && all(ours.map(([key, value]) => equal(value, theirs.get(key))));
 };
 
 /** Numbers only: as text, "1000" would come before "200". */
@@ -63,7 +66,9 @@ export function evaluate(condition: Condition, scope: JsonObject): Truth {
   if (operator === "hasKey") return lookUp(scope, keyPath(operands)) !== undefined;
 
   const given = expandable(operator, operands);
-  if (referencesIn(given).some((path) => lookUp(scope, path) === undefined)) return undefined;
+  const found = referencesIn(given).map((path) => lookUp(scope, path));
+  // Models send null for what they leave out, so it counts as missing unless the condition itself asks about null.
+  if (found.includes(undefined) || (found.includes(null) && !given.flat().includes(null))) return undefined;
   const [left = null, right = (operands as Json[])[1] ?? null] = resolve(given, scope) as Json[];
   return COMPARISONS[operator]?.(left, right);
 }
