@@ -7,6 +7,7 @@ import type {
   PlainTextInput,
   PlainTextOption,
 } from "@slack/web-api";
+import { type JsonObject, toJson } from "../json.ts";
 import { slice } from "../text.ts";
 import { type Briefing, visible } from "./briefing.ts";
 
@@ -17,11 +18,14 @@ const MAX = { header: 150, label: 75, input: 3_000, options: 100 };
 /** What each part of a card may take. Together they stay under the 13,000 or so at which Slack refuses a message. */
 const ROOM = { question: 1_500, arguments: 2_500, request: 1_500, reasoning: 1_200, outcome: 1_000, optionButtons: 8 };
 
+/** What follows one is indented, so that no value can pass for a further argument. */
+const LINE_BREAK = /\r\n|[\n\r\u2028\u2029]/g;
+
 export const ACTIONS = { approve: "approve", reject: "reject", respond: "respond", option: "option_" } as const;
 
 /** Escaped, so that it can mention nobody and disguise no link, and then cut to fit. */
 export function fit(text: string, room: number): string {
-  const escaped = text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
+  const escaped = text.toWellFormed().replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
   if (escaped.length > room) return `${slice(escaped, 0, room - 1).replace(/&\w*$/, "")}…`;
   return escaped.trim() ? escaped : "(empty)";
 }
@@ -45,7 +49,7 @@ export function composeCard(briefing: Briefing, noticeId: string, link: string):
   const { title, question, arguments: rows, request, reasoning, outcome, expires } = briefing;
   // Short values first, so that a long one cannot push an amount out of sight.
   const lines = rows
-    .map(({ name, text }) => `${name}: ${text.replace(/\n/g, "\n    ")}`)
+    .map(({ name, text }) => `${name}: ${text}`.replace(LINE_BREAK, "\n    "))
     .sort((a, b) => Math.max(a.length, 200) - Math.max(b.length, 200));
   return {
     text: fit(`${title}. ${outcome?.headline ?? question}`, 300),
@@ -85,8 +89,17 @@ function buttons({ kind, options, approve, reject }: Briefing, value: string): B
 /** The inputs of the modal. Each has its name as both its block's id and its element's. */
 export type ModalField = "decision" | "option" | "answer" | "action_input" | "comment";
 
-/** `editable` is the JSON of the arguments that a reviewer may change, if there are any. */
-export function composeModal(briefing: Briefing, noticeId: string, editable: string | undefined): ModalView {
+/** Markup and hidden characters are written as escapes, which a reviewer sees and Slack neither reads nor changes. */
+function toEditableJson(args: JsonObject): string {
+  const escaped = (unit: string): string => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`;
+  return toJson(args).replace(/[<>&]|[^ -~]/gu, (character) =>
+    "<>&".includes(character) || visible(character) !== character ? character.replace(/./gs, escaped) : character,
+  );
+}
+
+/** `args` are those that a reviewer may change, if there are any. */
+export function composeModal(briefing: Briefing, noticeId: string, args: JsonObject | undefined): ModalView {
+  const editable = args && toEditableJson(args);
   const { kind, question, options, approve, reject } = briefing;
   const choice = (value: string, label: string): PlainTextOption => ({
     value,

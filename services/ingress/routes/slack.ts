@@ -1,15 +1,16 @@
 import type { WebClient } from "@slack/web-api";
 import type { reviewerRoutes } from "../../../shared/api/run-routes.ts";
 import { invalid, Refusal } from "../../../shared/errors.ts";
-import { isObject, type JsonObject, toJson, tryParse } from "../../../shared/json.ts";
+import type { JsonObject } from "../../../shared/json.ts";
 import { slackClient } from "../../../shared/net/slack.ts";
 import { brief } from "../../../shared/review/briefing.ts";
 import { argumentsFrom, editableFields } from "../../../shared/review/edits.ts";
 import { ACTIONS, composeModal, fit, type ModalField } from "../../../shared/review/slack-blocks.ts";
+import { parseArguments } from "../../../shared/run/arguments.ts";
 import { asOf, type Reply } from "../../../shared/run/commands.ts";
 import { viewApproval } from "../../../shared/run/views/approval.ts";
 import type { Runtime } from "../../../shared/runtime/runtime.ts";
-import { messageOf } from "../../../shared/text.ts";
+import { messageOf, quote } from "../../../shared/text.ts";
 import type { Handler } from "../handler.ts";
 import { decideAs, findInvitation, type Invitation, wordsIn } from "../reviewers.ts";
 import { type Click, readInteraction, type Submission, verifySlack } from "../slack-request.ts";
@@ -67,11 +68,10 @@ async function takeClick(context: Runtime, org: string, click: Click, callSlack:
   const [{ action_id: action, value: noticeId }] = click.actions;
   const invitation = await admit(context, org, noticeId, click.user.id);
   if (action === ACTIONS.respond) {
-    const view = composeModal(
-      brief(invitation.journal.run, invitation.notice.approval),
-      noticeId,
-      editableJson(invitation),
-    );
+    const { run } = invitation.journal;
+    const { approval } = invitation.notice;
+    const fields = editableFields(run, approval);
+    const view = composeModal(brief(run, approval), noticeId, fields.length > 0 ? argumentsFrom(fields) : undefined);
     return callSlack(({ views }) => views.open({ trigger_id: click.trigger_id, view }));
   }
   const answer = action.startsWith(ACTIONS.option)
@@ -93,12 +93,7 @@ async function takeSubmission(context: Runtime, org: string, { user, view }: Sub
 
   const reply: Reply = { approved: decision === "approve", comment: entered("comment") };
   reply.answer = entered("answer") ?? optionAt(invitation, entered("option"));
-  const edit = reply.approved ? entered("action_input") : undefined;
-  if (edit !== undefined) {
-    const parsed = tryParse(edit);
-    if (!isObject(parsed)) throw invalid({ field: "action_input", message: "must be a JSON object" });
-    reply.action_input = parsed;
-  }
+  if (reply.approved && view.state.values.action_input) reply.action_input = editIn(entered("action_input"));
   await decideAs(context, invitation, user.id, reply);
 }
 
@@ -106,16 +101,16 @@ function optionAt({ journal, notice }: Invitation, index: string | undefined): s
   return index ? viewApproval(journal.run, notice.approval).options?.[Number(index)] : undefined;
 }
 
-function editableJson({ journal, notice }: Invitation): string | undefined {
-  const fields = editableFields(journal.run, notice.approval);
-  // In JSON these can be written as escapes, which Slack neither reads as markup nor changes.
-  const escaped = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
-  return fields.length > 0 ? toJson(argumentsFrom(fields)).replace(/[<>&\p{Bidi_Control}]/gu, escaped) : undefined;
+/** Read like a model's arguments. An emptied box is an error, since it must not approve what it no longer shows. */
+function editIn(text: string | undefined): JsonObject {
+  const edit = text ? parseArguments({ arguments: text }) : "they must be a JSON object";
+  if (typeof edit === "string") throw invalid({ field: "action_input", message: edit });
+  return edit;
 }
 
 /** Keeps the modal open, with the reason under the input that it is about. */
 function modalError({ view }: Submission, { message }: Refusal): JsonObject {
   const block: ModalField =
     message.startsWith("action_input") && view.state.values.action_input ? "action_input" : "decision";
-  return { response_action: "errors", errors: { [block]: fit(message, 1_000) } };
+  return { response_action: "errors", errors: { [block]: quote(message, 1_000) } };
 }
