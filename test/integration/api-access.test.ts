@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import { get } from "node:http";
-import { describe, expect, test } from "vitest";
+import { describe, expect, test, vi } from "vitest";
 import { Gatekeeper } from "../../services/ingress/auth.ts";
 import { SCOPES } from "../../shared/api/route.ts";
 import { allRoutes } from "../../shared/api/routes.ts";
@@ -9,6 +9,7 @@ import { startTestApp } from "../support/app.ts";
 import { scratch, spawnPawl } from "../support/processes.ts";
 import { asks } from "../support/replies.ts";
 import { eachRun, expectRefusal, reactDefinition, sharedApp, withKey } from "../support/scenes.ts";
+import { inSlack } from "../support/slack.ts";
 
 const routes = allRoutes().map(({ route }) => ({ ...route, name: `${route.method.toUpperCase()} ${route.path}` }));
 const guarded = routes.filter(({ scope }) => scope !== "public");
@@ -17,26 +18,34 @@ const BODIES = {
   "/org-config": { key: "token", value: "a value" },
   "/providers": { name: "demo", api: "script", replies: ["Done."] },
   "/actions": { action_name: "sum_up", kind: "llm", template: "Sum up." },
-  "/workflows": { name: "triage", definition: reactDefinition() },
+  "/workflows": { name: "triage", definition: reactDefinition({ approval: { notify: [inSlack("#triage")] } }) },
 };
 
 /** A request that the route would accept from the owner of `id`. */
 function call(caller, { method, path }, id = "any") {
   const body = method === "put" ? BODIES[path.replace("/:id", "")] : method === "post" ? {} : undefined;
-  return caller.send(method.toUpperCase(), path.replace(":id", id).replace(":n", "1"), body);
+  const params = { ":id": id, ":n": "1", ":org": "acme", ":token": "made-up" };
+  return caller.send(
+    method.toUpperCase(),
+    path.replace(/:\w+/g, (name) => params[name]),
+    body,
+  );
 }
 
 describe("with API keys", () => {
   const app = sharedApp({ keyless: false, replies: eachRun(asks("Go on?")) });
 
-  test("only the health checks and the API's description need no key", async () => {
-    const open = [];
+  test("only the health checks and the API's description are open to anyone", async () => {
+    const [open, signed] = [[], {}];
     for (const route of routes) {
       // This caller sends X-Org-Id and nothing else.
       const reply = await call(app, route);
       if (reply.status === 200) open.push(route.name);
+      else if (/:token|slack/.test(route.path)) signed[route.name] = reply.status;
       else expectRefusal(reply, 401, "pawl keys create --org");
     }
+    // A signature stands in for the key on these.
+    expect(signed).toEqual({ "GET /a/:token": 404, "POST /a/:token": 404, "POST /slack/:org/interactions": 401 });
     expect(open).toEqual(["GET /health", "GET /health/ready", "GET /openapi.json"]);
   });
 
@@ -63,6 +72,9 @@ describe("with API keys", () => {
     const run = await owner.ok("POST", "/workflows/triage/execute?wait=60&tag=mine", {});
     Object.assign(ids, { "/runs": run.run_id, "/agents": run.run_id, "/approvals": run.pending_approvals[0].id });
     await expect.poll(async () => (await owner.ok("GET", "/approvals")).data).toHaveLength(1);
+    // With no bot token stored, the card is a delivery that could be sent again.
+    const failed = async () => (await owner.ok("GET", "/deliveries?status=failed")).data[0]?.id;
+    ids["/deliveries"] = await vi.waitUntil(failed, 30_000);
 
     const lists = guarded.filter(({ method, path }) => method === "get" && !path.includes(":id"));
     const ownersView = () => Promise.all([owner.status(run.run_id), ...lists.map(({ path }) => owner.ok("GET", path))]);

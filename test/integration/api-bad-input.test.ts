@@ -22,7 +22,29 @@ afterAll(async () => {
 const NOT_BUILT = "not supported by this version";
 const [step] = reactDefinition().actions;
 
+const slack = (fields: object) => [{ type: "slack", channel: "#refunds", approvers: ["U1"], ...fields }];
+const email = (to: unknown) => [{ type: "email", to }];
+
 /** Each row: what the refusal must say, and the change that spoils a good request. */
+const DELIVERY_FIELDS = [
+  [".notfy: is not a known field", { notfy: [] }],
+  [".timeout_seconds:", { timeout_seconds: 0 }],
+  [".on_timeout:", { on_timeout: "approve" }],
+  [".remind_after_seconds:", { remind_after_seconds: "an hour" }],
+  [".escalate.after_seconds: is required", { escalate: { notify: slack({}) } }],
+  [".escalate.notify:", { escalate: { after_seconds: 60, notify: [] } }],
+  [`.notify.0.type: .*${NOT_BUILT}`, { notify: [{ type: "sms" }] }],
+  [".notify.0.approvers:", { notify: slack({ approvers: undefined }) }],
+  [".notify.0.approvers:", { notify: slack({ approvers: [] }) }],
+  [".notify.0.approvers.0: must be a Slack user's id", { notify: slack({ approvers: ["Jo Doe"] }) }],
+  [".notify.0.approvers.0: .*never to what a model says", { notify: slack({ approvers: ["@args.user"] }) }],
+  [".notify.0.channel: .*never to what a model says", { notify: slack({ channel: "team-{{args.team}}" }) }],
+  [".notify.0.to: .*never to what a model says", { notify: email("@args.to") }],
+  [".notify.0.to.0: must be one plain email address", { notify: email(["a@example.com, b@example.com"]) }],
+  [": .*SMTP_URL", { notify: email(["a@example.com"]) }],
+  [": .*SMTP_URL", { escalate: { after_seconds: 60, notify: email(["a@example.com"]) } }],
+].map(([says, approval]) => [`approval${says}`, { approval }]);
+
 const REACT_PROPERTIES = [
   ["max_iterations:", { max_iterations: "ten" }],
   ["max_iterations:", { max_iterations: 0 }],
@@ -39,10 +61,7 @@ const REACT_PROPERTIES = [
   [`mode: .*${NOT_BUILT}`, { mode: "foreach" }],
   [`tools.0.type: .*${NOT_BUILT}`, { tools: [{ type: "workflow", name: "refunds" }] }],
   [`tools.0.type: .*${NOT_BUILT}`, { tools: [{ type: "skill", name: "tact" }] }],
-  ...Object.entries({ notify: [], remind_after_seconds: 60, escalate: {} }).map(([field, value]) => [
-    `approval.${field}: .*${NOT_BUILT}`,
-    { approval: { [field]: value } },
-  ]),
+  ...DELIVERY_FIELDS,
   ...notBuilt({ task_run_mode: "long", use_function_calling: false, use_llm_evaluation: true, tool_hub: true }),
   ...notBuilt({ output_schema: { type: "object" }, budget: { tokens: 100 } }),
 ];
@@ -96,7 +115,11 @@ const REQUESTS = [
         { kind: "llm", template: "Hi.", model: "a::b", url: undefined, http_method: undefined },
       ],
       ["kind: is required", { kind: undefined }],
-      ...notBuilt({ approval: true }),
+      ["approval: must be true or an object", { approval: "true" }],
+      ["approval.when: must be a JSON object", { approval: { when: "args.id > 5" } }],
+      ['approval.when: "above" is no operator', { approval: { when: { above: ["@args.id", 5] } } }],
+      ['approval.when: "id" refers to nothing', { approval: { when: { not: { greaterThan: ["@id", 5] } } } }],
+      ...DELIVERY_FIELDS,
       ...["web_search", "mcp", "files"].flatMap((kind) => notBuilt({ kind })),
     ],
   },
@@ -144,7 +167,11 @@ const REQUESTS = [
   {
     path: "/approvals/any",
     good: { approved: true },
-    rows: [["approved:", { approved: "false" }], ...notBuilt({ action_input: {} })],
+    rows: [
+      ["approved:", { approved: "false" }],
+      ["action_input: must be a JSON object", { action_input: '{"cents": 5}' }],
+      ["comment:", { comment: "a".repeat(LIMITS.commentCharacters + 1) }],
+    ],
   },
 ];
 
@@ -182,6 +209,10 @@ test.each([
   ["GET", "/runs?batch_id=1", 400, `batch_id: .*${NOT_BUILT}`],
   ["GET", "/approvals?status=approved", 400, `status: .*${NOT_BUILT}`],
   ["GET", "/approvals/made-up", 404, "There is no"],
+  ["GET", "/deliveries?status=lost", 400, "status:"],
+  ["POST", "/deliveries/made-up/retry", 404, "There is no such delivery"],
+  ["POST", "/deliveries/%00/retry", 404, "There is no such delivery"],
+  ["POST", "/slack/%00/interactions", 401, "Slack signature"],
   ["GET", "/runs/%00/status", 404, "There is no run"],
   ["GET", "/workflows/%00", 404, "There is no workflow"],
   ["GET", "/runs/%E0/status", 400, "%E0"],

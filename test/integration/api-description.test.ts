@@ -1,18 +1,29 @@
 import { Ajv2020 } from "ajv/dist/2020.js";
 import formats from "ajv-formats";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { openApiDocument } from "../../shared/api/openapi.ts";
 import { allRoutes } from "../../shared/api/routes.ts";
 import { startTestApp } from "../support/app.ts";
 import { asks, callsTool, completes } from "../support/replies.ts";
 import { reactDefinition } from "../support/scenes.ts";
+import { inSlack, startSlack } from "../support/slack.ts";
 import { fails } from "../support/world.ts";
 
 const routes = new Map(allRoutes().map(({ route }) => [`${route.method.toUpperCase()} ${route.path}`, route]));
 
 test("/openapi.json describes every route, and real requests and replies fit it", async () => {
+  await using slack = await startSlack();
+  const emailed = [];
   await using app = await startTestApp({
-    replies: [fails(401), callsTool("look"), asks("Go on?", { options: ["Yes"] }), asks("Sure?"), completes("Done.")],
+    showLink: (_, link) => emailed.push(link),
+    env: slack.env,
+    replies: [
+      fails(401),
+      asks("Go on?", { options: ["Yes"] }),
+      callsTool("look", { page: 1 }),
+      asks("Sure?"),
+      completes("Done."),
+    ],
   });
   const { paths, components } = await app.ok("GET", "/openapi.json");
   const ajv = formats(new Ajv2020({ strict: false }));
@@ -23,15 +34,17 @@ test("/openapi.json describes every route, and real requests and replies fit it"
     expect(ajv.errors, name).toBeNull();
   }
 
-  async function visit(name: string, { id = "", query = "", body = undefined } = {}) {
+  /** `send` makes a request that is not JSON. */
+  async function visit(name: string, { id = "", query = "", body = undefined, send = undefined } = {}) {
     const [method, path] = name.split(" ");
     const operation = paths[path.replace(/:(\w+)/g, "{$1}")][method.toLowerCase()];
-    const reply = await app.send(method, path.replace(":id", id).replace(":n", "1") + query, body);
+    const reply = await (send?.() ?? app.send(method, path.replace(/:id|:token/, id).replace(":n", "1") + query, body));
     const declared = operation.responses[reply.status];
     expect(declared, `${name}: ${reply.text}`).toBeDefined();
     expect(Object.keys(declared.content)).toEqual([reply.headers.get("content-type").split(";")[0]]);
     visited.add(name);
     if (body) expectFit(body, operation.requestBody, name);
+    if (send) expect(operation.requestBody.content).toHaveProperty(["application/x-www-form-urlencoded"]);
     if (!reply.body) return undefined;
     expectFit(reply.body, declared, name);
     // Parsing drops what is not declared.
@@ -39,11 +52,21 @@ test("/openapi.json describes every route, and real requests and replies fit it"
     return reply.body;
   }
 
+  const approval = {
+    notify: [inSlack("#jobs"), { type: "email", to: ["jobs@example.com"] }],
+    escalate: { after_seconds: 600, notify: [inSlack("#leads", ["U1"])] },
+  };
   const definitions = {
     "/org-config": { key: "token", value: "a value" },
     "/providers": { name: "other", base_url: app.world.url, api_key: "key", prices: { m: { input: 1, output: 2 } } },
-    "/actions": { action_name: "look", kind: "http", http_method: "GET", url: app.world.url },
-    "/workflows": { name: "job", definition: reactDefinition({ tools: [{ type: "action", name: "look" }] }) },
+    "/actions": {
+      action_name: "look",
+      kind: "http",
+      http_method: "GET",
+      url: `${app.world.url}/{{page}}`,
+      approval: { when: { hasKey: "args.page" } },
+    },
+    "/workflows": { name: "job", definition: reactDefinition({ tools: [{ type: "action", name: "look" }], approval }) },
   };
   const ids = {};
   for (const [path, body] of Object.entries(definitions)) {
@@ -58,11 +81,28 @@ test("/openapi.json describes every route, and real requests and replies fit it"
 
   const { run_id: id } = await visit("POST /workflows/:id/execute", { id: "job", query: "?wait=60&tag=a", body: {} });
   await visit("POST /runs/:id/retry", { id });
-  const [approval] = (await app.until(id, "paused")).pending_approvals;
+  const [asked] = (await app.until(id, "paused")).pending_approvals;
   await expect.poll(async () => (await visit("GET /approvals")).data).toHaveLength(1);
   await visit("GET /agents/:id/status", { id });
-  await visit("GET /approvals/:id", approval);
-  await visit("POST /approvals/:id", { id: approval.id, body: { answer: "Yes" } });
+  await visit("GET /approvals/:id", asked);
+
+  const failed = await vi.waitUntil(
+    async () => (await visit("GET /deliveries", { query: "?status=failed" })).data[0],
+    30_000,
+  );
+  await slack.install(app);
+  await visit("POST /deliveries/:id/retry", failed);
+  const card = await slack.card("#jobs");
+  await visit("GET /a/:token", { id: /\/a\/([\w-]+)/.exec(JSON.stringify(card))[1] });
+  const modal = await slack.openModal(card);
+  expect(await visit("POST /slack/:org/interactions", { send: () => slack.submit(modal, {}) })).toHaveProperty(
+    "errors",
+  );
+
+  const { pathname } = new URL(await vi.waitUntil(() => emailed[0], 30_000));
+  await visit("POST /a/:token", { send: () => app.send("POST", pathname, "decision=approve") });
+  const [gated] = (await app.until(id, "paused")).pending_approvals;
+  await visit("POST /approvals/:id", { id: gated.id, body: { approved: true, action_input: { page: 2 } } });
   await app.until(id, "paused");
   await visit("POST /agents/:id/resume", { id, body: { approved: true } });
   for (const path of ["/runs/:id/events", "/runs/:id/status", "/agents/:id/trace", "/runs/:id/iterations/:n"]) {

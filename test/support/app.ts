@@ -31,15 +31,17 @@ interface Options extends Script {
   env?: Record<string, string>;
   /** As under `pawl dev`. */
   keyless?: boolean;
+  /** As under `pawl dev` with no SMTP: takes the link that an email would have held. */
+  showLink?: (to: string, link: string) => void;
   /** Without one, runs wait until `addWorker` is called. */
   worker?: boolean;
 }
 
 /** An ingress and a worker in this process, on real stores, and the world around them. */
-export async function startTestApp({ env: extra, keyless = true, worker = true, ...script }: Options = {}) {
+export async function startTestApp({ env: extra, keyless = true, showLink, worker = true, ...script }: Options = {}) {
   const world = await startWorld(script);
   const env = { ...testEnv(world), ...extra };
-  const config = { ...requiring(readSettings(env), "PAWL_SECRET", "MONGODB_URI", "REDIS_URL"), keyless };
+  const config = { ...requiring(readSettings(env), "PAWL_SECRET", "MONGODB_URI", "REDIS_URL"), keyless, showLink };
   const logs: string[] = [];
   const log = pino({ level: "debug" }, { write: (line) => logs.push(line) });
 
