@@ -79,7 +79,8 @@ services:
 
   # For trying email: SMTP_URL=smtp://mailpit:1025 docker compose --profile mail up
   mailpit:
-    image: axllent/mailpit:v1.27
+    image: axllent/mailpit:v1.30
+    command: [--disable-version-check, --smtp-disable-rdns]
     profiles: [mail]
     ports: ["127.0.0.1:8025:8025"]
 

@@ -9,12 +9,14 @@ import type { Store } from "./catalogue.ts";
 
 export type Say = (line: string) => void;
 
+type Installable = Pick<Store, "name" | "program" | "condaSpec">;
+
 const INSTALLERS = ["micromamba", "mamba", "conda"];
 const FETCH_PREFIX = "fetch-";
 const ABANDONED_AFTER_MS = 24 * 60 * 60 * 1000;
 
 /** The store's program: from PATH, from the user's cache, or else fetched into that cache from conda-forge. */
-export async function findProgram(store: Store, say: Say): Promise<string | undefined> {
+export async function findProgram(store: Installable, say: Say): Promise<string | undefined> {
   return (await onPath(store.program)) ?? (await inCache(store)) ?? (await fetchToCache(store, say));
 }
 
@@ -35,26 +37,26 @@ async function onPath(program: string): Promise<string | undefined> {
   return (await which(program, { nothrow: true })) ?? undefined;
 }
 
-function cacheOf(store: Store): string {
+function cacheOf(store: Installable): string {
   return resolve(process.env.PAWL_CACHE_DIR || envPaths("pawl", { suffix: "" }).cache, store.program);
 }
 
 // Every fetch has a folder of its own and marks it complete last, so an interrupted or concurrent one is never used.
 const markIn = (folder: string): string => join(folder, "complete");
-const programIn = (folder: string, store: Store): string => join(folder, "env", "bin", store.program);
+const programIn = (folder: string, store: Installable): string => join(folder, "env", "bin", store.program);
 
-async function fetchesOf(store: Store): Promise<string[]> {
+async function fetchesOf(store: Installable): Promise<string[]> {
   const cache = cacheOf(store);
   const names = existsSync(cache) ? await readdir(cache) : [];
   return names.filter((name) => name.startsWith(FETCH_PREFIX)).map((name) => join(cache, name));
 }
 
-async function inCache(store: Store): Promise<string | undefined> {
+async function inCache(store: Installable): Promise<string | undefined> {
   const complete = (await fetchesOf(store)).filter((folder) => existsSync(markIn(folder)));
   return complete.map((folder) => programIn(folder, store)).find(existsSync);
 }
 
-async function fetchToCache(store: Store, say: Say): Promise<string | undefined> {
+async function fetchToCache(store: Installable, say: Say): Promise<string | undefined> {
   const installer = (await Promise.all(INSTALLERS.map(onPath))).find(Boolean);
   if (!installer) return undefined;
 
@@ -72,7 +74,7 @@ async function fetchToCache(store: Store, say: Say): Promise<string | undefined>
   return inCache(store);
 }
 
-async function install(installer: string, store: Store, folder: string): Promise<void> {
+async function install(installer: string, store: Installable, folder: string): Promise<void> {
   const downloads = join(folder, "downloads");
   const channel = ["--override-channels", "--channel", "conda-forge"];
   const args = ["create", "--yes", "--quiet", "--prefix", join(folder, "env"), ...channel, store.condaSpec];
@@ -80,7 +82,7 @@ async function install(installer: string, store: Store, folder: string): Promise
   await rm(downloads, { recursive: true, force: true });
 }
 
-async function removeAbandonedFetches(store: Store): Promise<void> {
+async function removeAbandonedFetches(store: Installable): Promise<void> {
   for (const folder of await fetchesOf(store)) {
     const changedAt = statSync(folder, { throwIfNoEntry: false })?.mtimeMs ?? 0;
     if (Date.now() - changedAt > ABANDONED_AFTER_MS) await rm(folder, { recursive: true, force: true });

@@ -1,20 +1,38 @@
 import type {} from "vitest";
 import type { TestProject } from "vitest/node";
-import { startMongo, startRedis } from "./stores.ts";
+import which from "which";
+import { startMailpit, startMongo, startRedis } from "./stores.ts";
 
 declare module "vitest" {
   interface ProvidedContext {
     mongoUrl: string;
     redisUrl: string;
+    mailpit: { url: string; apiUrl: string };
+    /** The browser's path. Without one, the tests in test/browser are skipped. */
+    chromium: string | undefined;
   }
 }
 
-/** Starts the pair of stores that the integration tests share. A test that halts or wipes a store starts its own. */
+const BROWSERS = ["chromium", "chromium-browser", "google-chrome"];
+const SKIPPED = `Skipped the tests in test/browser: put ${BROWSERS[0]} on your PATH, or set CHROMIUM to its path.`;
+
+/** Starts the servers that the integration tests share. A test that halts or wipes one starts its own. */
 export default async function setup(project: TestProject): Promise<() => Promise<void>> {
-  const [mongo, redis] = await Promise.all([startMongo(), startRedis()]);
+  const chromium = findChromium();
+  const [mongo, redis, mailpit] = await Promise.all([startMongo(), startRedis(), startMailpit()]);
   project.provide("mongoUrl", mongo.url);
   project.provide("redisUrl", redis.url);
+  project.provide("mailpit", { url: mailpit.url, apiUrl: mailpit.apiUrl });
+  project.provide("chromium", chromium);
   return async () => {
-    await Promise.all([mongo.stop(), redis.stop()]);
+    await Promise.all([mongo.stop(), redis.stop(), mailpit.stop()]);
+    if (!chromium) console.warn(SKIPPED);
   };
+}
+
+function findChromium(): string | undefined {
+  const { CHROMIUM } = process.env;
+  const found = (CHROMIUM ? [CHROMIUM] : BROWSERS).map((name) => which.sync(name, { nothrow: true })).find(Boolean);
+  if (CHROMIUM && !found) throw new Error(`CHROMIUM is "${CHROMIUM}", and there is no such program.`);
+  return found ?? undefined;
 }

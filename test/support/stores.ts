@@ -6,7 +6,7 @@ import getPort from "get-port";
 import mongoose from "mongoose";
 import { LOOPBACK, MONGO, REDIS, type Store } from "../../infra/stores/catalogue.ts";
 import { dockerAnswers } from "../../infra/stores/docker.ts";
-import { findProgram, notInstalled } from "../../infra/stores/programs.ts";
+import { findProgram } from "../../infra/stores/programs.ts";
 import { startServer } from "../../infra/stores/server.ts";
 
 interface Controls {
@@ -18,6 +18,9 @@ interface Controls {
   resume(): Promise<void>;
 }
 
+/** A server for `asProcess` and `inContainer` to run. */
+type Kind = Omit<Store, "setting" | "url">;
+
 export interface TestStore extends Controls, AsyncDisposable {
   url: string;
 }
@@ -28,7 +31,7 @@ export async function startMongo({ replicaSet = false } = {}): Promise<TestStore
   const url = `mongodb://${LOOPBACK}:${port}/?directConnection=true`;
   const args = replicaSet ? ["--replSet", "pawl"] : [];
   const mongo = (await dockerAnswers())
-    ? await inContainer(MONGO, "mongo:8.0", port, args)
+    ? await inContainer(MONGO, "mongo:8.0", [port], [MONGO.program, "--port", `${port}`, ...args])
     : await asProcess(MONGO, port, args);
   if (!replicaSet) return testStore(url, mongo);
 
@@ -40,18 +43,43 @@ export async function startRedis(): Promise<TestStore> {
   const port = await getPort({ host: LOOPBACK });
   const args = ["--save", ""];
   const redis = (await dockerAnswers())
-    ? await inContainer(REDIS, "redis:8", port, args)
+    ? await inContainer(REDIS, "redis:8", [port], [REDIS.program, "--port", `${port}`, ...args])
     : await asProcess(REDIS, port, args);
   return testStore(REDIS.url(port), redis);
+}
+
+const MAILPIT: Kind = {
+  name: "Mailpit",
+  service: "mailpit",
+  program: "mailpit",
+  condaSpec: "mailpit=1",
+  readyLine: "accessible via",
+  args: (dir) => ["--database", join(dir, "mail.db")],
+};
+
+/** A real mail server that passes nothing on. `url` takes the mail, and `apiUrl` shows it. */
+export async function startMailpit(): Promise<TestStore & { apiUrl: string }> {
+  const [smtp, http] = [await getPort({ host: LOOPBACK }), await getPort({ host: LOOPBACK })];
+  // Left to itself, it would ask the network for its newest version and for each sender's name.
+  const flags = ["--disable-version-check", "--smtp-disable-rdns", "--enable-chaos", "--max", "0"];
+  const argsOn = (host: string) => ["--smtp", `${host}:${smtp}`, "--listen", `${host}:${http}`, ...flags];
+  const mailpit = (await dockerAnswers())
+    ? await inContainer(MAILPIT, "axllent/mailpit:v1.30", [smtp, http], argsOn("0.0.0.0"))
+    : await asProcess(MAILPIT, smtp, argsOn(LOOPBACK));
+  const apiUrl = `http://${LOOPBACK}:${http}`;
+  // It logs its address just before it listens there.
+  for (let tries = 0; tries < 600 && !(await fetch(`${apiUrl}/readyz`).catch(() => {})); tries++) await sleep(50);
+  return { ...testStore(`smtp://${LOOPBACK}:${smtp}`, mailpit), apiUrl };
 }
 
 function testStore(url: string, controls: Controls): TestStore {
   return { url, ...controls, [Symbol.asyncDispose]: controls.stop };
 }
 
-async function asProcess(store: Store, port: number, extraArgs: string[]): Promise<Controls> {
+async function asProcess(store: Kind, port: number, extraArgs: string[]): Promise<Controls> {
   const program = await findProgram(store, console.error);
-  if (!program) throw notInstalled([store]);
+  if (!program)
+    throw new Error(`The tests need ${store.name}: put ${store.program} or micromamba on your PATH, or start Docker.`);
   const home = await mkdtemp(join(tmpdir(), `pawl-test-${store.service}-`));
   const dir = join(home, "data");
   await mkdir(dir);
@@ -69,17 +97,19 @@ async function asProcess(store: Store, port: number, extraArgs: string[]): Promi
   };
 }
 
-async function inContainer(store: Store, image: string, port: number, extraArgs: string[]): Promise<Controls> {
+async function inContainer(store: Kind, image: string, ports: number[], command: string[]): Promise<Controls> {
   const { GenericContainer, getContainerRuntimeClient, Wait } = await import("testcontainers");
   // The default binding is on every interface, and moves to another port at each restart.
   class LoopbackContainer extends GenericContainer {
     override async beforeContainerCreated() {
-      this.hostConfig.PortBindings = { [`${port}/tcp`]: [{ HostIp: LOOPBACK, HostPort: `${port}` }] };
+      this.hostConfig.PortBindings = Object.fromEntries(
+        ports.map((port) => [`${port}/tcp`, [{ HostIp: LOOPBACK, HostPort: `${port}` }]]),
+      );
     }
   }
   const container = await new LoopbackContainer(image)
-    .withExposedPorts(port)
-    .withCommand([store.program, "--port", `${port}`, ...extraArgs])
+    .withExposedPorts(...ports)
+    .withCommand(command)
     .withWaitStrategy(Wait.forLogMessage(store.readyLine))
     .start();
   const engine = await getContainerRuntimeClient();
