@@ -39,4 +39,4 @@ export async function decideAs(
 
 /** A box that was left empty says nothing. */
 export const wordsIn = (text: string | null | undefined): string | undefined =>
-  text?.replace(/\r\n/g, "\n").trim() || undefined;
+  text?.replace(/\r\n?/g, "\n").trim() || undefined;

@@ -1,5 +1,6 @@
 import { isObject, type Json, toJson, toText } from "../json.ts";
 import { toolOf } from "../run/calls.ts";
+import { asOf } from "../run/commands.ts";
 import type { ApprovalKind } from "../run/entries.ts";
 import { type Approval, callOf, type Notice, type Run } from "../run/state.ts";
 import { viewApproval } from "../run/views/approval.ts";
@@ -36,6 +37,11 @@ const PREFIX: Partial<Record<Notice["occasion"], string>> = { reminder: "Reminde
 
 const SETTLED = { approved: "Approved", rejected: "Rejected", expired: "Expired", withdrawn: "Withdrawn" };
 
+/** Nobody is asked about an approval that is settled. Only a card that is already out is still told how. */
+export function isMoot({ approval, rewrites }: Notice, now: number): boolean {
+  return !rewrites && asOf(approval, now).settled !== undefined;
+}
+
 export function brief(run: Run, approval: Approval, occasion?: Notice["occasion"]): Briefing {
   const view = viewApproval(run, approval);
   const reply = approval.agent.turns[approval.iteration - 1]?.reply;
@@ -51,7 +57,7 @@ export function brief(run: Run, approval: Approval, occasion?: Notice["occasion"
     reasoning: visible(
       [reply && (reply.text || reasoningOf(reply)), view.context_summary].filter(Boolean).join("\n\n").trim(),
     ),
-    options: view.options ?? [],
+    options: (view.options ?? []).map(visible),
     arguments: Object.entries(isObject(view.action_input) ? view.action_input : {}).map(([name, value]) => ({
       name: visible(name),
       text: visible(toText(value)),
@@ -91,10 +97,11 @@ function outcomeOf(
 const DATE = new Intl.DateTimeFormat("en-GB", { dateStyle: "medium", timeStyle: "short", timeZone: "UTC" });
 const forPeople = (time: number): string => `${DATE.format(time)} UTC`;
 
+/** All that does not show, but for tabs, line breaks, and the joiners and selectors that emoji and some scripts need. */
+const UNSEEN =
+  /(?![\t\n\r]|\p{Join_Control}|\ufe0e|\ufe0f)[\p{Cc}\p{Cs}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}]/gu;
+
 /** Spells out the characters that hide text or reorder it, with which a model could show one amount and send another. */
 export function visible(text: string): string {
-  return text.replace(
-    /[^\P{Cc}\t\n\r]|[\p{Bidi_Control}\u200b\u2060-\u2064\ufeff\u{e0000}-\u{e007f}]/gu,
-    (character) => `\\u{${character.codePointAt(0)?.toString(16)}}`,
-  );
+  return text.replace(UNSEEN, (character) => `\\u{${character.codePointAt(0)?.toString(16)}}`);
 }

@@ -1,4 +1,4 @@
-import { isObject, type Json, type JsonObject, toText, tryParse } from "../json.ts";
+import { isObject, type Json, type JsonObject, parseUnambiguous, toText, tryParse } from "../json.ts";
 import { argumentsOf } from "../run/arguments.ts";
 import { toolOf } from "../run/calls.ts";
 import { type Approval, callOf, type Run } from "../run/state.ts";
@@ -30,7 +30,7 @@ export function editableFields(run: Run, approval: Approval): Field[] {
   });
 }
 
-const sameBreaks = (text: string): string => text.toWellFormed().replace(/\r\n?/g, "\n");
+const sameBreaks = (text: string): string => text.replace(/\r\n?/g, "\n");
 
 /** The arguments as the boxes now hold them. A box that was left alone keeps its value exactly, whatever a browser made of it. */
 export function argumentsFrom(
@@ -42,7 +42,7 @@ export function argumentsFrom(
     if (typed === sameBreaks(text)) return [name, value];
     if (isText) return [name, typed];
     // What is not JSON goes on as text, for the action's schema to take or turn down.
-    const parsed = tryParse(typed);
+    const parsed = tryParse(typed, parseUnambiguous);
     return [name, typed.trim() === "" ? undefined : parsed === undefined ? typed : parsed];
   });
   return Object.fromEntries(entries.filter(([, value]) => value !== undefined));

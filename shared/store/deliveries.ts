@@ -46,11 +46,11 @@ export class Deliveries {
     );
   }
 
-  /** Makes it due now, with a new day of tries, unless a worker has it in hand. */
+  /** Makes it due now, with a new day of tries, unless a worker has it in hand or has just posted its card. */
   sendAgain({ _id }: DeliveryDocument, now: number): Promise<DeliveryDocument | null> {
     const due = { status: "pending", dueAt: now, since: now } as const;
     return this.#collection.findOneAndUpdate(
-      { _id, claim: { $exists: false } },
+      { _id, claim: { $exists: false }, receipt: { $exists: false } },
       { $set: due },
       { returnDocument: "after" },
     );

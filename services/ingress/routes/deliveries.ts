@@ -1,8 +1,10 @@
 import type { deliveryRoutes } from "../../../shared/api/run-routes.ts";
 import { Refusal } from "../../../shared/errors.ts";
+import { isMoot } from "../../../shared/review/briefing.ts";
 import { viewDelivery } from "../../../shared/runtime/outbox.ts";
 import type { Handlers } from "../handler.ts";
 import { paginate } from "../paging.ts";
+import { findInvitation } from "../reviewers.ts";
 
 export const deliveryHandlers: Handlers<typeof deliveryRoutes> = {
   async list({ context, caller, query }) {
@@ -14,11 +16,15 @@ export const deliveryHandlers: Handlers<typeof deliveryRoutes> = {
     return { data: rows.map(viewDelivery), next_cursor };
   },
 
-  async retry({ context: { store, signals }, caller, params }) {
+  async retry({ context, caller, params }) {
+    const { store, signals } = context;
     const delivery = await store.deliveries.get(caller.org, params.id);
     if (!delivery) throw new Refusal("not_found", "There is no such delivery. GET /deliveries lists them.");
     // Only one card per notice is kept track of, and a second would keep its buttons for ever.
     if (delivery.receipt) throw new Refusal("conflict", "This card is already in Slack, so it is not posted again.");
+    const invitation = await findInvitation(context, delivery._id, caller.org);
+    if (!invitation || isMoot(invitation.notice, Date.now()))
+      throw new Refusal("conflict", "Its approval is already settled, so there is nothing left to ask.");
     const again = (await store.deliveries.sendAgain(delivery, Date.now())) ?? delivery;
     await signals.tell("deliveries", [delivery.channel]);
     return viewDelivery(again);

@@ -1,10 +1,11 @@
 import type { Response } from "express";
 import type { reviewerRoutes } from "../../../shared/api/run-routes.ts";
 import { HTTP_STATUS, invalid, Refusal } from "../../../shared/errors.ts";
-import { brief } from "../../../shared/review/briefing.ts";
+import { brief, visible } from "../../../shared/review/briefing.ts";
 import { argumentsFrom, editableFields } from "../../../shared/review/edits.ts";
 import type { Html } from "../../../shared/review/html.ts";
 import { asOf, type Reply } from "../../../shared/run/commands.ts";
+import { viewApproval } from "../../../shared/run/views/approval.ts";
 import type { Runtime } from "../../../shared/runtime/runtime.ts";
 import type { Handlers } from "../handler.ts";
 import { approvalPage, fieldName } from "../pages/approval.ts";
@@ -31,9 +32,12 @@ export const linkHandlers: Handlers<Pick<typeof reviewerRoutes, "show" | "submit
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;
       response.status(HTTP_STATUS[error.code]);
-      const why =
-        error.code === "already_decided" ? "this was already settled." : error.message.replaceAll("action_input.", "");
-      return render(invitation, response, sent, `Your answer was not recorded: ${why}`);
+      // A second press of the button ends here too, so this must not sound as if the first had failed.
+      const problem =
+        error.code === "already_decided"
+          ? ["This was already settled, so nothing has changed."]
+          : ["Nothing is decided yet.", visible(error.message.replace(/action_input(\.|: )/g, ""))];
+      return render(invitation, response, sent, problem);
     }
   },
 };
@@ -51,9 +55,13 @@ function replyIn(sent: URLSearchParams, { journal, notice }: Invitation): Reply 
   if (decision !== "approve" && decision !== "reject")
     throw invalid({ field: "decision", message: "must be approve or reject" });
   const fields = decision === "approve" ? editableFields(journal.run, notice.approval) : [];
+  // The form holds an option as the page shows it, and the model is to get it back as it wrote it.
+  const picked = wordsIn(sent.get("answer"));
+  const { options = [] } = viewApproval(journal.run, notice.approval);
+  const option = options.find((one) => picked !== undefined && wordsIn(visible(one)) === picked);
   return {
     approved: decision === "approve",
-    answer: wordsIn(sent.get("own_answer")) ?? wordsIn(sent.get("answer")),
+    answer: wordsIn(sent.get("own_answer")) ?? option ?? picked,
     comment: wordsIn(sent.get("comment")),
     action_input:
       fields.length > 0 ? argumentsFrom(fields, (name) => sent.get(fieldName(name)) ?? undefined) : undefined,
@@ -64,7 +72,7 @@ function render(
   { journal: { run }, notice }: Invitation,
   response: Response,
   sent = new URLSearchParams(),
-  problem?: string,
+  problem?: string[],
 ): Html {
   const { approval, recipient } = notice;
   const now = Date.now();

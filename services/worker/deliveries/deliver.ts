@@ -1,6 +1,6 @@
 import { Misconfigured } from "../../../shared/errors.ts";
+import { isMoot } from "../../../shared/review/briefing.ts";
 import { delayAfter } from "../../../shared/run/backoff.ts";
-import { asOf } from "../../../shared/run/commands.ts";
 import { globalId, splitGlobalId } from "../../../shared/run/entries.ts";
 import { noticeOf } from "../../../shared/run/state.ts";
 import { Journal } from "../../../shared/runtime/journal.ts";
@@ -18,7 +18,7 @@ const LOOK_AGAIN_MS = 500;
 export async function prepare(runtime: Runtime, { _id, org, runId }: DeliveryDocument): Promise<Letter | Attempted> {
   const run = (await Journal.open(runtime, runId, org, {}))?.run;
   const notice = run && noticeOf(run, splitGlobalId(_id).id);
-  if (!notice || (!notice.rewrites && asOf(notice.approval, Date.now()).settled)) return { status: "skipped" };
+  if (!notice || isMoot(notice, Date.now())) return { status: "skipped" };
 
   const first = notice.rewrites && (await runtime.store.deliveries.get(org, globalId(runId, notice.rewrites.id)));
   // A card that is on its way must land before it can be rewritten. One that is only waiting will be skipped.

@@ -24,6 +24,10 @@ export function emailChannel({ SMTP_URL, SMTP_FROM, showLink }: Config): Channel
       return undefined;
     },
 
-    classify: (error) => ({ isFinal: ((error as { responseCode?: number }).responseCode ?? 0) >= 500 }),
+    classify(error) {
+      const { responseCode, code } = error as { responseCode?: number; code?: string };
+      // With no reply from the server, these two mean that nodemailer itself turned down an address or the message.
+      return { isFinal: responseCode ? responseCode >= 500 : code === "EENVELOPE" || code === "EMESSAGE" };
+    },
   };
 }
