@@ -11,6 +11,7 @@ export interface Command {
 }
 
 export interface Server {
+  pid: number | undefined;
   /** Settles with how the server ended, such as "exit code 1". */
   ended: Promise<string>;
   stop(): Promise<void>;
@@ -71,6 +72,7 @@ async function spawnTethered({ program, args, env }: Command, logFile: string): 
   await once(child, "spawn");
   const ended = once(child, "exit").then(([code, signal]): string => signal ?? `exit code ${code}`);
   return {
+    pid: child.pid,
     ended,
     async stop() {
       child.stdin?.destroy();

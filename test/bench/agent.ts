@@ -3,7 +3,7 @@ import { isDeepStrictEqual } from "node:util";
 import { LIMITS } from "../../shared/limits.ts";
 import type { StatusView } from "../../shared/run/views/schemas.ts";
 import type { Client } from "./client.ts";
-import { lastWords, type Script, type Tally, TOOL } from "./script.ts";
+import { lastWords, type Script, type Tally, toolOf } from "./script.ts";
 
 export type Shape = Omit<Script, "name">;
 
@@ -27,9 +27,12 @@ export class Agent {
     this.#world = world;
   }
 
-  async define(worldUrl: string): Promise<void> {
+  /** Each tool has a workflow of its own name, so that the gate costs the other workloads nothing. */
+  async define(worldUrl: string, gated?: true): Promise<void> {
+    const name = toolOf({ gated });
     await this.#api.json("/actions", {
-      action_name: TOOL,
+      action_name: name,
+      approval: gated,
       kind: "http",
       description: "Finds where a parcel is.",
       parameters: { type: "object", properties: { parcel: { type: "string" } }, required: ["parcel"] },
@@ -40,17 +43,17 @@ export class Agent {
       mode: "react",
       objective: "{{input.script}}",
       model: "instant",
-      tools: [{ type: "action", name: TOOL }],
+      tools: [{ type: "action", name }],
       max_iterations: LIMITS.iterations,
     };
-    await this.#api.json("/workflows", { name: "bench", definition: { actions: [{ type: "loop", properties }] } });
+    await this.#api.json("/workflows", { name, definition: { actions: [{ type: "loop", properties }] } });
   }
 
-  /** Resolves once Pawl has accepted the run or, with `wait` seconds, once it has ended. */
+  /** Resolves once Pawl has accepted the run or, with `wait` seconds, once it has paused or ended. */
   async submit(shape: Shape, { wait = 0, padding = "" } = {}): Promise<Run> {
     const script = { name: `job${++this.#scriptsMade}`, ...shape };
     const input = { script: JSON.stringify(script), ...(padding && { padding }) };
-    const { run_id } = await this.#api.json<StatusView>(`/workflows/bench/execute?wait=${wait}`, input);
+    const { run_id } = await this.#api.json<StatusView>(`/workflows/${toolOf(shape)}/execute?wait=${wait}`, input);
     return { id: run_id, script };
   }
 
@@ -94,7 +97,7 @@ export class Agent {
         words: run.pending_approvals[0]?.question ?? run.final_answer,
         iterations: run.iterations_used,
         modelRequests: tallies[index]?.requests.length,
-        toolCalls: tallies[index]?.toolCalls,
+        toolCalls: tallies[index]?.toolCalls.length,
       };
       expectSame(id, found, {
         status: script.asks ? "paused" : "completed",

@@ -1,16 +1,18 @@
 import { availableParallelism, cpus, machine, release, totalmem, type } from "node:os";
 import { Argument, Command, InvalidArgumentError } from "commander";
 import { messageOf } from "../../shared/text.ts";
-import { withRig } from "./rig.ts";
+import { type Sizes, withRig } from "./rig.ts";
 import type { Figures, Workload } from "./workload.ts";
 import { api } from "./workloads/api.ts";
+import { decision } from "./workloads/decision.ts";
 import { latency } from "./workloads/latency.ts";
 import { long } from "./workloads/long.ts";
+import { paused } from "./workloads/paused.ts";
 import { recovery } from "./workloads/recovery.ts";
 import { throughput } from "./workloads/throughput.ts";
 import { wide } from "./workloads/wide.ts";
 
-const WORKLOADS: Record<string, Workload> = { throughput, latency, long, wide, recovery, api };
+const WORKLOADS: Record<string, Workload> = { throughput, latency, long, wide, recovery, api, decision, paused };
 
 const command = new Command("npm run bench --")
   .description("Measures the built Pawl through its API, on fresh stores, and checks every answer and call count.")
@@ -18,25 +20,26 @@ const command = new Command("npm run bench --")
     new Argument("[workload...]", "what to measure").choices(Object.keys(WORKLOADS)).default(Object.keys(WORKLOADS)),
   )
   .option("--warmup <runs>", "unmeasured runs before each workload", wholeNumber, 2_000)
+  .option("--paused <runs>", "runs that the paused workload leaves waiting", wholeNumber, 100_000)
   .option("--json", "print one JSON document in place of the tables")
   .parse();
 const chosen: string[] = command.processedArgs[0];
-const { warmup, json } = command.opts<{ warmup: number; json?: true }>();
+const { json, ...sizes } = command.opts<Sizes & { json?: true }>();
 
 const interruption = new AbortController();
 for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) {
   process.on(signal, () => interruption.abort(new Error(`stopped by ${signal}`)));
 }
 
-const setting = { machine: describeMachine(), node: process.version, warmup };
+const setting = { machine: describeMachine(), node: process.version, ...sizes };
 const results: Record<string, Figures> = {};
-if (!json) console.log(`${setting.machine}\nNode ${setting.node}, a warm-up of ${warmup} runs`);
+if (!json) console.log(`${setting.machine}\nNode ${setting.node}, a warm-up of ${sizes.warmup} runs`);
 
 for (const name of chosen) {
   const workload = WORKLOADS[name] as Workload;
   if (!json) console.log(`\n${name}: ${workload.shape}`);
   try {
-    results[name] = await withRig(workload, warmup, interruption.signal);
+    results[name] = await withRig(workload, sizes, interruption.signal);
   } catch (error) {
     console.error(`${name} failed: ${messageOf(error)}`);
     process.exit(1);

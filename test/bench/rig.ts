@@ -7,6 +7,7 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 import getPort from "get-port";
+import { Redis } from "ioredis";
 import { mongo } from "mongoose";
 import { LOOPBACK } from "../../infra/stores/catalogue.ts";
 import { startLocalStores } from "../../infra/stores/local.ts";
@@ -15,38 +16,46 @@ import { Agent } from "./agent.ts";
 import { Client } from "./client.ts";
 import type { Figures, Workload } from "./workload.ts";
 
+/** What the user asked for. */
+export interface Sizes {
+  /** Unmeasured runs. */
+  warmup: number;
+  /** Runs that the `paused` workload leaves waiting. */
+  paused: number;
+}
+
 /** A Pawl of its own for one workload, with the agent defined and no run yet. */
-export interface Rig {
+export interface Rig extends Sizes {
   api: Client;
   agent: Agent;
-  /** How many unmeasured runs the user asked for. */
-  warmup: number;
   /** Its name is also its key for the model, which so knows which worker calls. */
   startWorker(name: string): Promise<Server>;
   /** The size of MongoDB's documents, before compression and without indexes. */
   storedBytes(): Promise<number>;
+  /** All the memory that Redis has in use. */
+  redisBytes(): Promise<number>;
 }
 
 type Defer = (cleanUp: () => unknown) => void;
 
 const PAWL = fileURLToPath(new URL("../../dist/services/cli/pawl.js", import.meta.url));
 const READY_LINES = { dev: "Pawl is listening", ingress: "ingress listening", worker: "worker started" };
-const TIME_LIMIT_MS = 15 * 60_000;
+const TIME_LIMIT_MS = 30 * 60_000;
 
 /** Measures a workload on a new rig. However that ends, no process or file is left. */
-export async function withRig(workload: Workload, warmup: number, interruption: AbortSignal): Promise<Figures> {
+export async function withRig(workload: Workload, sizes: Sizes, interruption: AbortSignal): Promise<Figures> {
   const dir = await mkdtemp(join(tmpdir(), "pawl-bench-"));
   const cleanUps: (() => unknown)[] = [() => rm(dir, { recursive: true, force: true })];
   try {
     const rig = await startRig(dir, workload, (cleanUp) => cleanUps.unshift(cleanUp));
-    return await Promise.race([givingUp(interruption), workload.measure({ ...rig, warmup })]);
+    return await Promise.race([givingUp(interruption), workload.measure({ ...rig, ...sizes })]);
   } finally {
     await showWarnings(dir).catch(console.error);
     for (const cleanUp of cleanUps) await Promise.resolve(cleanUp()).catch(console.error);
   }
 }
 
-async function startRig(dir: string, workload: Workload, defer: Defer): Promise<Omit<Rig, "warmup">> {
+async function startRig(dir: string, workload: Workload, defer: Defer): Promise<Omit<Rig, keyof Sizes>> {
   const stores = await startLocalStores({ dataDir: dir, say: console.error });
   defer(stores.stop);
   const worldHost = await startWorld(defer);
@@ -81,15 +90,17 @@ async function startRig(dir: string, workload: Workload, defer: Defer): Promise<
   const api = new Client(`http://${LOOPBACK}:${port}`, { authorization: `Bearer ${key.stdout.trim()}` });
   const world = new Client(`http://${worldHost}`);
   const database = new mongo.MongoClient(stores.mongoUri);
-  defer(() => Promise.all([api.close(), world.close(), database.close()]));
+  const redis = new Redis(stores.redisUrl, { lazyConnect: true });
+  defer(() => Promise.all([api.close(), world.close(), database.close(), redis.disconnect()]));
 
   const agent = new Agent(api, world);
-  await agent.define(`http://${worldHost}`);
+  for (const gated of [undefined, true] as const) await agent.define(`http://${worldHost}`, gated);
   return {
     api,
     agent,
     startWorker: (name) => startPawl("worker", name),
     storedBytes: async () => (await database.db().stats()).dataSize,
+    redisBytes: async () => Number(/^used_memory:(\d+)/m.exec(await redis.info("memory"))?.[1]),
   };
 }
 
@@ -105,7 +116,7 @@ async function startWorld(defer: Defer): Promise<string> {
 
 /** What the user's shell sets for their own Pawl must not change what is measured. */
 function usersSettingsUnset(): NodeJS.ProcessEnv {
-  const names = Object.keys(process.env).filter((name) => /^(PAWL_|OPENAI_|LOG_LEVEL$)/.test(name));
+  const names = Object.keys(process.env).filter((name) => /^(PAWL_|OPENAI_|SMTP_|LOG_LEVEL$)/.test(name));
   return Object.fromEntries(names.map((name) => [name, undefined]));
 }
 

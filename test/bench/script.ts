@@ -7,6 +7,8 @@ export interface Script {
   modelMs?: number;
   /** The last iteration asks a person, and does not answer. */
   asks?: true;
+  /** Its calls wait for approval. */
+  gated?: true;
   /** The model request, counted from 1, that never gets a reply. */
   hangsAt?: number;
 }
@@ -14,9 +16,13 @@ export interface Script {
 /** What the model and the tool saw of one run. The times are from `now()`. */
 export interface Tally {
   requests: { at: number; repliedAt?: number; apiKey?: string }[];
-  toolCalls: number;
+  /** When each call of the tool arrived. */
+  toolCalls: number[];
 }
 
-export const TOOL = "track_parcel";
+const TOOL = "track_parcel";
+const GATED_TOOL = "track_parcel_if_approved";
+
+export const toolOf = ({ gated }: Pick<Script, "gated">): string => (gated ? GATED_TOOL : TOOL);
 
 export const lastWords = ({ name, calls }: Script): string => `${name}: tracked ${calls} parcels.`;

@@ -42,7 +42,8 @@ function stat(pid: string): { program?: string; parent?: string; group?: string;
   return { program, parent, group, cpuMs: (Number(user) + Number(system)) * TICK_MS };
 }
 
-function rssMb(pid: string): number {
+/** NaN where there is no /proc. */
+export function rssMb(pid: string): number {
   return Number(/^VmRSS:\s+(\d+)/m.exec(procFile(pid, "status"))?.[1]) / 1024;
 }
 

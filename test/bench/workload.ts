@@ -24,5 +24,12 @@ export function percentile(values: number[], percent: number): number {
   return value;
 }
 
+/** Takes one sample at a time, and leaves out the first `unmeasured`. */
+export async function medianOf(sample: () => Promise<number>, count: number, unmeasured = 0): Promise<number> {
+  const values: number[] = [];
+  while (values.length < unmeasured + count) values.push(await sample());
+  return percentile(values.slice(-count), 50);
+}
+
 /** Milliseconds on a clock that every process of the machine shares. */
 export const now = (): number => Number(process.hrtime.bigint()) / 1e6;

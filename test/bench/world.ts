@@ -5,7 +5,7 @@ import type { AddressInfo } from "node:net";
 import { json } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { answers, asks, says, toolCall } from "../support/replies.ts";
-import { lastWords, type Script, type Tally, TOOL } from "./script.ts";
+import { lastWords, type Script, type Tally, toolOf } from "./script.ts";
 import { now } from "./workload.ts";
 
 interface ChatRequest {
@@ -24,7 +24,7 @@ const progress = new EventEmitter();
 let lastReplies = 0;
 
 function tallyOf(name: string): Tally {
-  const tally = tallies.get(name) ?? { requests: [], toolCalls: 0 };
+  const tally = tallies.get(name) ?? { requests: [], toolCalls: [] };
   tallies.set(name, tally);
   return tally;
 }
@@ -45,7 +45,7 @@ async function model({ messages }: ChatRequest, apiKey: string | undefined): Pro
 function replyTo(script: Script, results: string[]): object {
   const parcel = (index: number): string => `${script.name}.${index}`;
   if (results.length < script.calls) {
-    const call = toolCall(TOOL, { parcel: parcel(results.length) });
+    const call = toolCall(toolOf(script), { parcel: parcel(results.length) });
     return says({ content: "On to the next parcel.", tool_calls: [call] }, "tool_calls");
   }
   const wrong = results.findIndex((result, index) => !result.includes(`"${parcel(index)}"`));
@@ -54,7 +54,7 @@ function replyTo(script: Script, results: string[]): object {
 }
 
 function tool(parcel: string): object {
-  tallyOf(parcel.slice(0, parcel.indexOf("."))).toolCalls++;
+  tallyOf(parcel.slice(0, parcel.indexOf("."))).toolCalls.push(now());
   return { parcel, state: "in transit", scans: SCANS };
 }
 

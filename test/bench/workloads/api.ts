@@ -1,7 +1,7 @@
 import { expectSame, FIVE_ITERATIONS, type Run } from "../agent.ts";
 import type { Rig } from "../rig.ts";
 import { lastWords } from "../script.ts";
-import { type Column, now, percentile, type Workload } from "../workload.ts";
+import { type Column, medianOf, now, type Workload } from "../workload.ts";
 
 /** Makes one request, checks its reply, and gives the milliseconds that the request took. */
 type Probe = () => Promise<number>;
@@ -23,7 +23,7 @@ export const api: Workload = {
       ...readsOf(rig, small as Run),
       ...readsOf(rig, large as Run),
       "list of runs": read(rig, `/runs?limit=${PAGE}`, rowsIn, PAGE),
-      "list of approvals": read(rig, `/approvals?status=pending&limit=${PAGE}`, rowsIn, PAGE),
+      "list of approvals": pageOfApprovals(rig),
       // These come last, since they add runs.
       "execute, small body": execute(rig, ""),
       "execute, 1 MB body": execute(rig, "x".repeat(1_000_000)),
@@ -39,12 +39,12 @@ export const api: Workload = {
 async function timeEach(probes: Record<string, Probe>, warmup: number): Promise<Column> {
   const column: Column = {};
   for (const [label, probe] of Object.entries(probes)) {
-    const times: number[] = [];
-    while (times.length < Math.min(warmup, MOST_WARMUP_REQUESTS) + SAMPLES) times.push(await probe());
-    column[label] = percentile(times.slice(-SAMPLES), 50);
+    column[label] = await medianOf(probe, SAMPLES, Math.min(warmup, MOST_WARMUP_REQUESTS));
   }
   return column;
 }
+
+export const pageOfApprovals = (rig: Rig): Probe => read(rig, `/approvals?status=pending&limit=${PAGE}`, rowsIn, PAGE);
 
 function readsOf(rig: Rig, { id, script }: Run): Record<string, Probe> {
   const last = script.calls + 1;
