@@ -2,21 +2,11 @@
 import type { Response } from "express";
 import { invalid, Refusal } from "../../shared/errors.ts";
 import type { Runtime } from "../../shared/runtime/runtime.ts";
-import { type Content, isDefinitionId, type Shelf } from "../../shared/store/definitions.ts";
+import { type Content, isDefinitionId, notFound, type Shelf } from "../../shared/store/definitions.ts";
 import type { DefinitionDocument, DefinitionKind } from "../../shared/store/models.ts";
 import { isoTime, quote } from "../../shared/text.ts";
 import type { Caller } from "./auth.ts";
 import { paginate } from "./paging.ts";
-
-function notFound({ kind }: Shelf, idOrName: string): Refusal {
-  return new Refusal("not_found", `There is no ${kind} with the id or name "${quote(idOrName, 128)}".`);
-}
-
-export async function findOrRefuse({ store }: Runtime, shelf: Shelf, idOrName: string): Promise<DefinitionDocument> {
-  const found = await store.definitions.find(shelf, idOrName);
-  if (!found) throw notFound(shelf, idOrName);
-  return found;
-}
 
 export function stamps({ _id, createdAt, updatedAt }: DefinitionDocument): {
   id: string;
@@ -61,11 +51,11 @@ export class Shelves<View> {
     },
 
     get: async (asking: AskingForOne): Promise<View> =>
-      this.#view(await findOrRefuse(asking.context, this.#shelf(asking), asking.params.id)),
+      this.#view(await asking.context.store.definitions.get(this.#shelf(asking), asking.params.id)),
 
     remove: async (asking: AskingForOne): Promise<{ id: string; deleted: true }> => {
       const { store, catalog } = asking.context;
-      const stored = await findOrRefuse(asking.context, this.#shelf(asking), asking.params.id);
+      const stored = await asking.context.store.definitions.get(this.#shelf(asking), asking.params.id);
       await store.definitions.remove(stored);
       await catalog.changed(stored.org);
       return { id: stored._id, deleted: true };

@@ -19,6 +19,7 @@ export function applyAsked(run: Run, { step, requests, at }: EntryOf<"asked">): 
     const approval: Approval = { ...request, id, agent, iteration: agent.turns.length, askedAt: at, notices: [] };
     run.approvals.set(approval.id, approval);
     run.pending.push(approval);
+    run.milestones.push({ type: "asked", approval, seq: run.head, at });
     if (request.call) callOf(run, request.call).approvals.push(approval);
     notify(run, approval, "request", request.notify);
   }

@@ -13,7 +13,7 @@ export interface RunStart {
   input: JsonObject;
   createdAt: number;
   workflow?: { id: string; version: number | null };
-  tag?: string;
+  tags?: string[];
 }
 
 /** The fold of a run's entries. */
@@ -33,11 +33,19 @@ export interface Run extends RunStart {
   overruled: Call[];
   /** Every message that the run owes to a person, in order. */
   notices: Notice[];
+  /** What other systems may want to hear of, in order. */
+  milestones: Milestone[];
   spend: Spend;
   outcome?: Outcome;
 }
 
 export type Outcome = { status: "completed" } | { status: "failed" | "cancelled"; cause: Cause };
+
+/** `seq` and `at` are those of the entry that brought it about. */
+export type Milestone = { seq: number; at: number } & (
+  | { type: "ended"; outcome: Outcome }
+  | { type: "asked" | "settled"; approval: Approval }
+);
 
 export const STATUSES = ["running", "paused", "completed", "failed", "cancelled", "condition_not_met"] as const;
 export type Status = (typeof STATUSES)[number];
@@ -148,6 +156,7 @@ export function startRun(start: RunStart): Run {
     doubted: new Set(),
     overruled: [],
     notices: [],
+    milestones: [],
     spend: { input: 0, output: 0, usd: 0 },
   };
 }

@@ -15,12 +15,15 @@ import {
 
 /** The first outcome stands. */
 export function end(run: Run, outcome: Outcome): void {
-  run.outcome ??= outcome;
   withdraw(run, run.pending);
+  if (run.outcome) return;
+  run.outcome = outcome;
+  run.milestones.push({ type: "ended", outcome, seq: run.head, at: run.updatedAt });
 }
 
 export function settle(run: Run, approval: Approval, settlement: Settlement): void {
   approval.settled = settlement;
+  run.milestones.push({ type: "settled", approval, seq: run.head, at: run.updatedAt });
   run.pending = run.pending.filter((other) => other !== approval);
   // A card must lose its buttons. An email cannot be changed, but the page behind its link is.
   for (const card of approval.notices.filter(({ recipient }) => recipient.type === "slack")) {

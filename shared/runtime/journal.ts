@@ -48,9 +48,9 @@ export class Journal {
     const [stored, entries] = await Promise.all([runs.get(id), traces.readFrom({ runId: id, seq: 1 })]);
     if (!stored || (org !== undefined && stored.org !== org)) return undefined;
 
-    const { createdAt, workflow, tag } = stored;
+    const { createdAt, workflow, tags } = stored;
     const plan = await plans.get(stored.plan);
-    const run = startRun({ id, org: stored.org, plan, input: parseStored(stored.input), createdAt, workflow, tag });
+    const run = startRun({ id, org: stored.org, plan, input: parseStored(stored.input), createdAt, workflow, tags });
     const journal = new Journal(runtime, run, manner);
     journal.size = stored.input.length;
     journal.#settledAt = stored.seq;

@@ -1,5 +1,7 @@
 import type { Model } from "mongoose";
+import { Refusal } from "../errors.ts";
 import { newId } from "../ids.ts";
+import { quote } from "../text.ts";
 import type { DefinitionDocument, DefinitionKind } from "./models.ts";
 import { isDuplicateKey } from "./mongo.ts";
 
@@ -12,6 +14,10 @@ export const isDefinitionId = (text: string): boolean => ID.test(text);
 /** An organisation's definitions of one kind. */
 export type Shelf = Pick<DefinitionDocument, "org" | "kind">;
 export type Content = Pick<DefinitionDocument, "name" | "body" | "sealed" | "published">;
+
+export function notFound({ kind }: Shelf, idOrName: string): Refusal {
+  return new Refusal("not_found", `There is no ${kind} with the id or name "${quote(idOrName, 128)}".`);
+}
 
 /** What a sealed value is bound to. */
 export const ownerOf = ({ org, kind, name }: Shelf & { name: string }): string => `${org}/${kind}/${name}`;
@@ -27,6 +33,13 @@ export class Definitions {
   async find(shelf: Shelf, idOrName: string): Promise<DefinitionDocument | undefined> {
     const found = await this.#model.find({ ...shelf, $or: [{ _id: idOrName }, { name: idOrName }] }).lean();
     return found.find(({ _id }) => _id === idOrName) ?? found[0];
+  }
+
+  /** Throws a Refusal if there is none. */
+  async get(shelf: Shelf, idOrName: string): Promise<DefinitionDocument> {
+    const found = await this.find(shelf, idOrName);
+    if (!found) throw notFound(shelf, idOrName);
+    return found;
   }
 
   named(shelf: Shelf, names: string[]): Promise<DefinitionDocument[]> {

@@ -110,11 +110,11 @@ const onlyWith = (field: string): object => ({ partialFilterExpression: { [field
 export function defineModels(connection: Connection): Models {
   const newestFirst = { createdAt: -1, _id: -1 } as const;
   const schemas: Record<keyof Models, Schema> = {
-    runs: schema({ org: String, status: String, tag: String, createdAt: Number })
+    runs: schema({ org: String, status: String, createdAt: Number })
       .index({ org: 1, ...newestFirst })
       .index({ org: 1, status: 1, ...newestFirst })
       .index({ org: 1, "workflow.id": 1, ...newestFirst })
-      .index({ org: 1, tag: 1, ...newestFirst }, onlyWith("tag"))
+      .index({ org: 1, tags: 1, ...newestFirst }, onlyWith("tags"))
       .index({ org: 1, askedAt: 1, _id: 1 }, onlyWith("askedAt"))
       .index({ dueAt: 1, _id: 1 }, onlyWith("dueAt")),
     traces: schema().index({ unsettled: 1, _id: 1 }, onlyWith("unsettled")),

@@ -64,7 +64,7 @@ export class Runs {
     limit: number,
   ): Promise<RunRow[]> {
     const createdAt = { $gte: since ?? 0, $lt: until };
-    return this.#page({ org, status, "workflow.id": workflowId, tag, createdAt }, "createdAt", -1, after, limit);
+    return this.#page({ org, status, "workflow.id": workflowId, tags: tag, createdAt }, "createdAt", -1, after, limit);
   }
 
   /** The runs with open approvals, longest waiting first. */

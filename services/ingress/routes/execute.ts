@@ -1,18 +1,14 @@
 import type { Request, Response } from "express";
 import type { ResponseOf } from "../../../shared/api/route.ts";
 import type { executeRoutes } from "../../../shared/api/run-routes.ts";
-import { invalid, Refusal, refuseIfAny } from "../../../shared/errors.ts";
-import { derivedId, newId } from "../../../shared/ids.ts";
-import { type Json, type JsonObject, sameJson, toJson } from "../../../shared/json.ts";
-import { FORMAT } from "../../../shared/run/entries.ts";
+import { invalid, Refusal } from "../../../shared/errors.ts";
+import { type JsonObject, sameJson, toJson } from "../../../shared/json.ts";
 import { statusOf } from "../../../shared/run/state.ts";
-import type { RunDocument } from "../../../shared/store/models.ts";
-import { checkInput } from "../../../shared/workflow/plan.ts";
-import { scopeOf } from "../../../shared/workflow/references.ts";
+import { acceptRun } from "../../../shared/runtime/accept.ts";
+import { type Pinned, pinAgent, pinWorkflow } from "../../../shared/runtime/pinning.ts";
 import type { Caller } from "../auth.ts";
 import type { Handlers, IngressContext } from "../handler.ts";
 import { briefly, inFull, openRun } from "../journals.ts";
-import { type Pinned, pinAgent, pinWorkflow } from "../pinning.ts";
 
 type Accepted = ResponseOf<typeof executeRoutes.workflow>;
 
@@ -60,53 +56,24 @@ async function start(
   return inFull(context, journal.run);
 }
 
-/** Makes the one durable write after which the run cannot be lost. With an Idempotency-Key, it is also the de-duplication. */
+/** Accepts the run, or finds the one that its Idempotency-Key already made. */
 async function accept(
   { context, caller, query, request }: Submission,
   pinned: Pinned,
   input: JsonObject,
 ): Promise<{ id: string; isNew: boolean }> {
-  const { store, queue, log } = context;
-  const key = idempotencyKeyOf(request);
-  const id = key === undefined ? newId("run") : derivedId("run", caller.org, pinned.workflow?.id ?? "", key);
-  const run = newRun(id, caller.org, pinned, input, query.tag);
-
-  const problems = checkInput(pinned.plan, scopeOf({ id, input, createdAt: run.createdAt }));
-  if (problems.length === 0 && (await store.runs.insert(run))) {
-    // If the job is never added, the sweeper finds the run overdue.
-    void queue.wake(id, 0);
-    log.info({ run_id: id, org: caller.org, workflow_id: pinned.workflow?.id }, "run accepted");
-    return { id, isNew: true };
-  }
-
-  // A repeat gets its run back even if the workflow has since come to need another input.
-  const first = key === undefined ? undefined : await store.runs.get(id);
-  if (!first) refuseIfAny(problems);
-  if (first && !sameJson(first.input, run.input)) {
-    throw new Refusal(
-      "idempotency_conflict",
-      "This Idempotency-Key was used with another body: use a new key for a new run.",
-      { run_id: id },
-    );
-  }
-  return { id, isNew: false };
-}
-
-function idempotencyKeyOf(request: Request): string | undefined {
   const key = request.get("idempotency-key");
   if (key === "") throw invalid({ field: "Idempotency-Key", message: "is empty: give it a value, or leave it out" });
-  return key;
-}
-
-function newRun(
-  id: string,
-  org: string,
-  { planId, workflow }: Pinned,
-  input: Json,
-  tag: string | undefined,
-): RunDocument {
-  const now = Date.now();
-  const start = { _id: id, format: FORMAT, org, plan: planId, workflow, input: toJson(input), tag, createdAt: now };
-  const spend = { input: 0, output: 0, usd: 0 };
-  return { ...start, status: "running", seq: 0, iterations: 0, spend, updatedAt: now, dueAt: now };
+  const { id, repeats } = await acceptRun(context, {
+    org: caller.org,
+    pinned,
+    input,
+    tags: query.tag === undefined ? undefined : [query.tag],
+    key: key === undefined ? undefined : [pinned.workflow?.id ?? "", key],
+  });
+  if (repeats && !sameJson(repeats.input, toJson(input))) {
+    const message = "This Idempotency-Key was used with another body: use a new key for a new run.";
+    throw new Refusal("idempotency_conflict", message, { run_id: id });
+  }
+  return { id, isNew: !repeats };
 }

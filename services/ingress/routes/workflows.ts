@@ -1,11 +1,11 @@
 import { workflowBody, type workflowRoutes } from "../../../shared/api/definition-routes.ts";
 import { type Json, type JsonObject, parseStored, sameJson, toJson } from "../../../shared/json.ts";
+import { definitionIn, planFor } from "../../../shared/runtime/pinning.ts";
 import type { Runtime } from "../../../shared/runtime/runtime.ts";
 import type { Content } from "../../../shared/store/definitions.ts";
 import { check } from "../../../shared/workflow/fields.ts";
 import type { Handlers } from "../handler.ts";
-import { definitionIn, planFor } from "../pinning.ts";
-import { findOrRefuse, Shelves, stamps } from "../shelves.ts";
+import { Shelves, stamps } from "../shelves.ts";
 
 const workflows = new Shelves("workflow", (stored) => ({
   ...stamps(stored),
@@ -54,7 +54,7 @@ export const workflowHandlers: Handlers<typeof workflowRoutes> = {
 
   async publish(checked) {
     const { context, caller, params } = checked;
-    const stored = await findOrRefuse(context, { org: caller.org, kind: "workflow" }, params.id);
+    const stored = await context.store.definitions.get({ org: caller.org, kind: "workflow" }, params.id);
     const { view } = await workflows.upsert(checked, stored._id, (name, { body, published: last } = stored) =>
       published(context, caller.org, { name, body, published: last }),
     );

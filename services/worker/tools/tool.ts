@@ -19,8 +19,8 @@ export interface Invocation {
 
 /** Whatever text these hold is free of secrets. */
 export type ToolOutcome =
-  /** The model must react, to a success or a failure. */
-  | { observation: Observation; spend?: Spend }
+  /** A success or a failure. `mayPass`: it is harmless to try again, and that may go better. Without a model, Pawl does. */
+  | { observation: Observation; spend?: Spend; mayPass?: { retryAfterMs?: number } }
   /** It may have taken effect, and nobody can tell. */
   | { lost: string }
   /** It had no effect, and time or the user must react. */

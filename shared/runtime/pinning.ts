@@ -1,12 +1,13 @@
-import { Refusal, refuseIfAny } from "../../shared/errors.ts";
-import { parseStored } from "../../shared/json.ts";
-import type { RunStart } from "../../shared/run/state.ts";
-import type { Runtime } from "../../shared/runtime/runtime.ts";
-import { actionsUsedBy, compile } from "../../shared/workflow/compile.ts";
-import { check } from "../../shared/workflow/fields.ts";
-import type { Plan } from "../../shared/workflow/plan.ts";
-import { type Definition, definitionSchema, type ReactProperties } from "../../shared/workflow/steps.ts";
-import { findOrRefuse } from "./shelves.ts";
+import { Refusal, refuseIfAny } from "../errors.ts";
+import { parseStored } from "../json.ts";
+import type { RunStart } from "../run/state.ts";
+import type { Action } from "../workflow/action.ts";
+import { actionsUsedBy, compile } from "../workflow/compile.ts";
+import { check } from "../workflow/fields.ts";
+import type { Plan } from "../workflow/plan.ts";
+import type { Provider } from "../workflow/provider.ts";
+import { type Definition, definitionSchema, type ReactProperties } from "../workflow/steps.ts";
+import type { Runtime } from "./runtime.ts";
 
 /** A stored plan, which a run keeps whatever is edited or deleted after it starts. */
 export interface Pinned {
@@ -20,14 +21,24 @@ export function definitionIn(body: string): Definition {
   return check(definitionSchema, parseStored<{ definition: unknown }>(body).definition, "definition");
 }
 
+/** Definitions that are about to be saved, by name. They count in place of the stored ones. */
+export interface Pending {
+  actions: ReadonlyMap<string, Action>;
+  providers: ReadonlyMap<string, Provider>;
+  workflows: ReadonlyMap<string, Definition>;
+}
+
 /** The plan of a definition with the organisation's actions as they are now. Refuses one that cannot run. */
 export async function planFor(
   { catalog }: Runtime,
   org: string,
   definition: Definition,
-  placeOf?: () => string,
+  { pending, placeOf }: { pending?: Pending; placeOf?: () => string } = {},
 ): Promise<Plan> {
-  const { plan, problems } = compile(definition, await catalog.surroundings(org, actionsUsedBy(definition)), placeOf);
+  const stored = await catalog.surroundings(org, actionsUsedBy(definition));
+  const actions = new Map([...stored.actions, ...(pending?.actions ?? [])]);
+  const providers = new Map([...stored.providers, ...(pending?.providers ?? [])]);
+  const { plan, problems } = compile(definition, { ...stored, actions, providers }, placeOf);
   refuseIfAny(problems);
   return plan;
 }
@@ -39,7 +50,7 @@ async function pin({ store }: Runtime, org: string, plan: Plan): Promise<Pinned>
 
 export function pinWorkflow(runtime: Runtime, org: string, idOrName: string, draft: boolean): Promise<Pinned> {
   return runtime.catalog.cached(org, `${draft ? "draft" : "published"} ${idOrName}`, async () => {
-    const stored = await findOrRefuse(runtime, { org, kind: "workflow" }, idOrName);
+    const stored = await runtime.store.definitions.get({ org, kind: "workflow" }, idOrName);
     const chosen = draft ? { version: null, body: stored.body } : stored.published;
     if (!chosen) {
       throw new Refusal(
@@ -59,5 +70,9 @@ export async function pinAgent(
   config: Omit<ReactProperties, "mode" | "objective">,
 ): Promise<Pinned> {
   const properties: ReactProperties = { ...config, mode: "react", objective: "{{input.objective}}" };
-  return pin(runtime, org, await planFor(runtime, org, { actions: [{ type: "loop", properties }] }, () => ""));
+  return pin(
+    runtime,
+    org,
+    await planFor(runtime, org, { actions: [{ type: "loop", properties }] }, { placeOf: () => "" }),
+  );
 }

@@ -1,0 +1,53 @@
+import { invalid } from "../errors.ts";
+import { derivedId, newId } from "../ids.ts";
+import { type JsonObject, toJson } from "../json.ts";
+import { FORMAT } from "../run/entries.ts";
+import type { RunDocument } from "../store/models.ts";
+import { checkInput } from "../workflow/plan.ts";
+import { scopeOf } from "../workflow/references.ts";
+import type { Pinned } from "./pinning.ts";
+import type { Runtime } from "./runtime.ts";
+
+export interface Submission {
+  org: string;
+  pinned: Pinned;
+  input: JsonObject;
+  tags?: string[];
+  /** Submissions with the same key are one run. It starts with the id of the workflow or trigger that it is unique in. */
+  key?: string[];
+  /** The run whose conversation this one continues. */
+  previousRunId?: string;
+  /** Called once the run is stored, before any worker can hear of it. */
+  beforeWake?: (runId: string) => Promise<void>;
+}
+
+/** `repeats` is the run that had this key already. */
+export type Acceptance = { id: string; repeats?: RunDocument };
+
+/** Makes the one durable write after which a run cannot be lost. With a key, that write is also the de-duplication. */
+export async function acceptRun({ store, queue, log }: Runtime, submission: Submission): Promise<Acceptance> {
+  const { org, pinned, input, key } = submission;
+  const id = key ? derivedId("run", org, ...key) : newId("run");
+  const run = newRun(id, submission);
+
+  const problems = checkInput(pinned.plan, scopeOf({ id, input, createdAt: run.createdAt }));
+  if (problems.length === 0 && (await store.runs.insert(run))) {
+    await submission.beforeWake?.(id);
+    // If the job is never added, the sweeper finds the run overdue.
+    void queue.wake(id, 0);
+    log.info({ run_id: id, org, workflow_id: pinned.workflow?.id }, "run accepted");
+    return { id };
+  }
+
+  // A repeat gets its run back even if the workflow has since come to need another input.
+  const repeats = key && (await store.runs.get(id));
+  if (!repeats && problems.length > 0) throw invalid(problems);
+  return { id, repeats };
+}
+
+function newRun(id: string, { org, pinned: { planId, workflow }, input, tags }: Submission): RunDocument {
+  const now = Date.now();
+  const start = { _id: id, format: FORMAT, org, plan: planId, workflow, input: toJson(input), tags, createdAt: now };
+  const spend = { input: 0, output: 0, usd: 0 };
+  return { ...start, status: "running", seq: 0, iterations: 0, spend, updatedAt: now, dueAt: now };
+}
