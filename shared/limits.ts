@@ -8,6 +8,16 @@ export const LIMITS = {
   secretCharacters: 16 * KiB,
   toolsPerAgent: 125,
   iterations: 10_000,
+  /** Steps or cards of one workflow. */
+  steps: 500,
+  /** Of one loop; and in work at once, in all the loops around a step. */
+  items: 100_000,
+  itemsAtOnce: 256,
+  /** Levels of child runs; and how many a run may start if it has no parent, and if it has. */
+  childDepth: 4,
+  children: { ofRoot: 1_000, ofChild: 25 },
+  /** Runs in one conversation. */
+  conversation: 1_000,
   callsPerReply: 128,
   modelReplyBytes: 4 * MiB,
   toolReplyBytes: 4 * MiB,

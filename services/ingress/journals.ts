@@ -34,20 +34,14 @@ export async function changeRun(runtime: Runtime, caller: Caller, id: string, co
   return change(runtime, await openRun(runtime, caller, id), command);
 }
 
-/** Appends what `command` makes of the run. Whenever someone else gets in first, it is asked again. */
 export async function change({ log }: Runtime, journal: Journal, command: Command): Promise<Run> {
   const { run } = journal;
-  for (;;) {
-    const now = Date.now();
-    const happening = command(run, now);
-    if (!happening) return run;
-    if ((await journal.append(happening, now, true)) === "superseded") continue;
-
-    log.info({ run_id: run.id, org: run.org }, `run ${happening.type}`);
-    // The change stands whatever happens next: its mark leads the sweeper to finish this.
-    await journal.settle(Date.now()).catch(ignoreOutage);
-    return run;
-  }
+  const happening = await journal.change(command);
+  if (!happening) return run;
+  log.info({ run_id: run.id, org: run.org }, `run ${happening.type}`);
+  // The change stands whatever happens next: its mark leads the sweeper to finish this.
+  await journal.settle(Date.now()).catch(ignoreOutage);
+  return run;
 }
 
 export function briefly(runId: string, status: Status): { run_id: string; agent_run_id: string; status: Status } {

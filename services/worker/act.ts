@@ -1,13 +1,12 @@
 import { Misconfigured } from "../../shared/errors.ts";
 import { LIMITS } from "../../shared/limits.ts";
 import { argumentsOf } from "../../shared/run/arguments.ts";
-import { backOff } from "../../shared/run/backoff.ts";
+import { backOff, type Trouble } from "../../shared/run/backoff.ts";
 import { globalId, type Happening, type Observation } from "../../shared/run/entries.ts";
 import type { Call, Run } from "../../shared/run/state.ts";
-import type { Journal } from "../../shared/runtime/journal.ts";
 import { persist } from "../../shared/store/mongo.ts";
-import { slice } from "../../shared/text.ts";
-import { PATIENCE_MS, type WorkerContext } from "./context.ts";
+import { quote, slice } from "../../shared/text.ts";
+import { type Draft, PATIENCE_MS, type WorkerContext } from "./context.ts";
 import { runTool } from "./tools/kinds.ts";
 import type { ToolOutcome } from "./tools/tool.ts";
 
@@ -19,46 +18,41 @@ const TOO_LATE: ToolOutcome = {
   },
 };
 
-/** Runs calls side by side, and records each as it ends. What they did is recorded even if the run has moved on. */
-export async function act(context: WorkerContext, journal: Journal, calls: Call[]): Promise<"recorded" | "superseded"> {
-  let result: "recorded" | "superseded" = "recorded";
-  let lastAppend = Promise.resolve();
-
-  async function record(happening: Happening): Promise<void> {
-    while ((await journal.append(happening, Date.now())) === "superseded") result = "superseded";
-  }
-
-  const outcomes = await Promise.allSettled(
-    calls.map(async (call) => {
-      const happening = await attempt(context, journal.run, call);
-      // A run has one append in flight.
-      lastAppend = lastAppend.then(() => record(happening));
-      await lastAppend;
-    }),
-  );
-  for (const outcome of outcomes) if (outcome.status === "rejected") throw outcome.reason;
-  return result;
-}
-
-async function attempt(context: WorkerContext, run: Run, call: Call): Promise<Happening> {
+/** Runs one attempt at a call, and gives the entry that records how it went. */
+export async function act(context: WorkerContext, run: Run, call: Call): Promise<Draft> {
   const of = { call: call.id, attempt: call.attempts };
   const deadline = call.phase.is === "running" ? call.phase.deadline : 0;
   const outcome = await invoke(context, run, call, deadline);
+  const setback = (trouble: Trouble, now: number): Extract<Happening, { type: "setback" }> => ({
+    type: "setback",
+    step: call.owner.id,
+    of,
+    ...backOff(trouble, call.backoff, now, Math.random()),
+  });
 
-  if ("lost" in outcome) return { type: "lost", ...of, reason: outcome.lost };
-  if ("trouble" in outcome) {
-    const reaction = backOff(outcome.trouble, call.backoff, Date.now(), Math.random());
-    return { type: "setback", step: call.agent.step.id, of, ...reaction };
-  }
-  const observation = await bounded(context, run, `${call.id}.${of.attempt}`, outcome.observation);
-  return { type: "result", call: call.id, ...observation, spend: outcome.spend };
+  if ("lost" in outcome) return () => ({ type: "lost", ...of, reason: outcome.lost });
+  if ("delegated" in outcome) return () => ({ type: "delegated", ...of });
+  if ("trouble" in outcome) return (now) => setback(outcome.trouble, now);
+
+  const { spend, mayPass } = outcome;
+  const isForModel = call.owner.type === "agent";
+  const observation = isForModel
+    ? await excerpted(context, run, `${call.id}.${of.attempt}`, outcome.observation)
+    : whole(outcome.observation);
+  return (now) => {
+    // A model decides for itself whether to try again. For a plain step Pawl does.
+    const trouble =
+      mayPass && ({ class: "flaky", code: "step_retrying", message: quote(observation.output), ...mayPass } as const);
+    const again = trouble && !isForModel ? setback(trouble, now) : undefined;
+    return again?.retryAt ? again : { type: "result", call: call.id, ...observation, spend };
+  };
 }
 
 async function invoke(context: WorkerContext, run: Run, call: Call, deadline: number): Promise<ToolOutcome> {
   const connections = await persist(PATIENCE_MS, () => context.catalog.connections(run.org));
   // Past its deadline, another worker may already have asked a person about this call.
   if (Date.now() >= deadline) return TOO_LATE;
-  const args = argumentsOf(run, call) ?? {};
+  const args = argumentsOf(call) ?? {};
   try {
     return await runTool({
       context,
@@ -75,8 +69,25 @@ async function invoke(context: WorkerContext, run: Run, call: Call, deadline: nu
   }
 }
 
-/** Keeps an entry small: a long output is stored apart, and the entry holds its start. */
-async function bounded({ store }: WorkerContext, run: Run, id: string, observation: Observation): Promise<Observation> {
+/** Later steps compute with a plain step's output, so a part of it is no output. */
+function whole(observation: Observation): Observation {
+  const { output, incomplete = output.length > LIMITS.toolReplyBytes ? "it is too long" : undefined } = observation;
+  return incomplete
+    ? {
+        ok: false,
+        output: `its reply is incomplete, though the call may have taken effect: ${incomplete}`,
+        prose: true,
+      }
+    : observation;
+}
+
+/** Keeps an entry small: a long output is stored apart, and the model is shown its start. */
+async function excerpted(
+  { store }: WorkerContext,
+  run: Run,
+  id: string,
+  observation: Observation,
+): Promise<Observation> {
   if (observation.output.length <= LIMITS.excerptCharacters) return observation;
   const text = slice(observation.output, 0, LIMITS.toolReplyBytes);
   await persist(PATIENCE_MS, () => store.results.save(run.id, id, text));

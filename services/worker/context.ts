@@ -1,10 +1,16 @@
 import type { Dispatchers } from "../../shared/net/dispatchers.ts";
+import type { Happening } from "../../shared/run/entries.ts";
 import type { Runtime } from "../../shared/runtime/runtime.ts";
 
 /** What a step needs from its process. */
 export interface WorkerContext extends Runtime {
   dispatchers: Dispatchers;
+  /** Aborted once the worker has been told to stop. */
+  draining: AbortSignal;
 }
 
 /** A worker holds results that were paid for, so it sits out any outage of MongoDB to record them. */
 export const PATIENCE_MS = Number.POSITIVE_INFINITY;
+
+/** The entry for a piece of work that has ended, written at the moment of appending it. Nothing if it is moot by then. */
+export type Draft = (now: number) => Happening | undefined;

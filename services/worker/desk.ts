@@ -17,13 +17,17 @@ const KILLS_ITS_WORKER: Cause = {
   message: "A worker died or froze each time it stepped this run, also with no other run beside it. Look in its logs.",
 };
 
+/** No one run counts for more than half, since one that did not fit would be read again whole at every step. */
 const CACHE = { max: 20_000, maxSize: 64 * 1024 * 1024, ttl: 30_000 };
 
 /** Takes a worker's jobs: one step of a run at a time, on a cached fold where there is one. */
 export class Desk {
   readonly #context: WorkerContext;
   /** Runs between two steps. Only an optimisation: each step reads the trace's tail all the same. */
-  readonly #cache = new LRUCache<string, Journal>({ ...CACHE, sizeCalculation: (journal) => journal.size + 1 });
+  readonly #cache = new LRUCache<string, Journal>({
+    ...CACHE,
+    sizeCalculation: (journal) => Math.min(journal.size + 1, CACHE.maxSize / 2),
+  });
   /** A run whose next step went to another worker would otherwise stay here until it was crowded out. */
   readonly #purging = setInterval(() => this.#cache.purgeStale(), CACHE.ttl);
   readonly #inHand = new Map<string, Promise<void>>();

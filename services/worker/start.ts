@@ -8,7 +8,8 @@ import { startSweeper } from "./sweeper.ts";
 export function startWorker(runtime: Runtime): Service {
   const { config, queue, redis, log } = runtime;
   const dispatchers = new Dispatchers(config.PAWL_ALLOW_HOSTS);
-  const desk = new Desk({ ...runtime, dispatchers });
+  const stopping = new AbortController();
+  const desk = new Desk({ ...runtime, dispatchers, draining: stopping.signal });
   const consumer = consume(redis, queue, config.PAWL_CONCURRENCY, (job) => desk.take(job));
   const sweeper = startSweeper(runtime);
   const couriers = startCouriers(runtime);
@@ -16,6 +17,7 @@ export function startWorker(runtime: Runtime): Service {
 
   return {
     async stop() {
+      stopping.abort();
       const closed = consumer.drain();
       await Promise.all([sweeper.stop(), couriers.stop(), desk.close()]);
       // With Redis away BullMQ would wait for ever to hand back its jobs, and the steps themselves are done.

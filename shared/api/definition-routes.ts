@@ -1,9 +1,10 @@
 import { z } from "zod";
 import { LIMITS } from "../limits.ts";
 import { actionSchema, actionUpdateSchema } from "../workflow/action.ts";
+import { definitionSchema } from "../workflow/definition.ts";
 import { jsonObject, notBuilt } from "../workflow/fields.ts";
 import { providerSchema } from "../workflow/provider.ts";
-import { definitionSchema } from "../workflow/steps.ts";
+import { workflowName } from "../workflow/steps.ts";
 import { isSecretKey } from "../workflow/template.ts";
 import { pageOf, paging } from "./common.ts";
 import type { Route } from "./route.ts";
@@ -21,7 +22,7 @@ const providerView = stored.extend({ ...providerSchema.omit({ api_key: true }).s
 const actionView = z.intersection(stored.extend({ version: z.int() }), actionSchema);
 
 export const workflowBody = z.strictObject({
-  name: z.string().regex(/^[^\p{Cc}/]{1,128}$/u, "must be 1 to 128 characters, with no /"),
+  name: workflowName,
   description: z.string().optional(),
   definition: definitionSchema,
   draft: z

@@ -50,11 +50,11 @@ const toolsJson = memoize((tools: ToolSpec[]) =>
 
 function write(
   { messages, tools, maxTokens, temperature }: Prompt,
-  { model, stream, legacyMaxTokens }: Addressee,
+  { model, stream, legacyMaxTokens, withoutTemperature }: Addressee,
 ): string {
   const settings = {
     model,
-    temperature,
+    temperature: withoutTemperature ? undefined : temperature,
     [legacyMaxTokens ? "max_tokens" : "max_completion_tokens"]: maxTokens,
     ...(stream && { stream, stream_options: { include_usage: true } }),
   };

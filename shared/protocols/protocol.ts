@@ -46,6 +46,8 @@ export interface Addressee {
   legacyMaxTokens?: boolean;
   /** The model does not reason, and turns down a request for its reasoning. */
   withoutReasoning?: boolean;
+  /** The model turns down a temperature. */
+  withoutTemperature?: boolean;
 }
 
 export interface Tokens {

@@ -56,11 +56,11 @@ const NEVER_REASONS = /^(ft:)?gpt-[34]/;
 
 function write(
   { messages, tools, maxTokens, temperature }: Prompt,
-  { model, stream, withoutReasoning = NEVER_REASONS.test(model) }: Addressee,
+  { model, stream, withoutTemperature, withoutReasoning = NEVER_REASONS.test(model) }: Addressee,
 ): string {
   const settings = {
     model,
-    temperature,
+    temperature: withoutTemperature ? undefined : temperature,
     max_output_tokens: maxTokens,
     stream,
     // The trace is the only copy of the conversation, so reasoning has to come back with each reply.

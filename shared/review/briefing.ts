@@ -1,5 +1,4 @@
 import { isObject, type Json, toJson, toText } from "../json.ts";
-import { toolOf } from "../run/calls.ts";
 import { asOf } from "../run/commands.ts";
 import type { ApprovalKind } from "../run/entries.ts";
 import { type Approval, callOf, type Notice, type Run } from "../run/state.ts";
@@ -28,6 +27,7 @@ export interface Briefing {
 const WORDING: Record<ApprovalKind, { title: string; approve: string; reject: string }> = {
   question: { title: "An agent has a question", approve: "Approve", reject: "Reject" },
   tool: { title: "Approval needed", approve: "Approve", reject: "Reject" },
+  step: { title: "Approval needed", approve: "Approve", reject: "Reject" },
   stuck: { title: "An agent is stuck", approve: "Let it go on", reject: "Stop the run" },
   budget: { title: "An agent needs more iterations", approve: "Let it go on", reject: "Stop the run" },
   unknown_outcome: { title: "A call may have gone through", approve: "Send it", reject: "Do not send it" },
@@ -44,9 +44,10 @@ export function isMoot({ approval, rewrites }: Notice, now: number): boolean {
 
 export function brief(run: Run, approval: Approval, occasion?: Notice["occasion"]): Briefing {
   const view = viewApproval(run, approval);
-  const reply = approval.agent.turns[approval.iteration - 1]?.reply;
-  const bound = (approval.call && toolOf(callOf(run, approval.call))?.bind) || {};
+  const reply = approval.turn?.reply;
+  const bound = (approval.call && callOf(run, approval.call).tool?.bind) || {};
   const { title, approve, reject } = WORDING[approval.kind];
+  const shown = view.action_input;
   const heading = approval.settled
     ? SETTLED[approval.settled.status]
     : `${(occasion && PREFIX[occasion]) ?? ""}${title}`;
@@ -58,11 +59,13 @@ export function brief(run: Run, approval: Approval, occasion?: Notice["occasion"
       [reply && (reply.text || reasoningOf(reply)), view.context_summary].filter(Boolean).join("\n\n").trim(),
     ),
     options: (view.options ?? []).map(visible),
-    arguments: Object.entries(isObject(view.action_input) ? view.action_input : {}).map(([name, value]) => ({
-      name: visible(name),
-      text: visible(toText(value)),
-      isBound: Object.hasOwn(bound, name),
-    })),
+    arguments: Object.entries(isObject(shown) ? shown : shown === undefined ? {} : { details: shown }).map(
+      ([name, value]) => ({
+        name: visible(name),
+        text: visible(toText(value)),
+        isBound: Object.hasOwn(bound, name),
+      }),
+    ),
     request: view.request && visible(view.request),
     approve,
     reject,

@@ -1,6 +1,5 @@
 import { isObject, type Json, type JsonObject, parseUnambiguous, toText, tryParse } from "../json.ts";
 import { argumentsOf } from "../run/arguments.ts";
-import { toolOf } from "../run/calls.ts";
 import { type Approval, callOf, type Run } from "../run/state.ts";
 import { parametersOf } from "../workflow/action-kinds.ts";
 import { visible } from "./briefing.ts";
@@ -17,10 +16,11 @@ export interface Field {
 
 /** None, unless the approval is a gate's. Bound arguments are never among them. */
 export function editableFields(run: Run, approval: Approval): Field[] {
-  const call = approval.kind === "tool" && approval.call ? callOf(run, approval.call) : undefined;
-  const tool = call && toolOf(call);
-  if (!tool) return [];
-  const given = new Map(Object.entries(argumentsOf(run, call) ?? {}));
+  const call =
+    (approval.kind === "tool" || approval.kind === "step") && approval.call ? callOf(run, approval.call) : undefined;
+  const tool = call?.tool;
+  if (!call || !tool) return [];
+  const given = new Map(Object.entries(argumentsOf(call) ?? {}));
   const declared = new Map(Object.entries(parametersOf(tool.action).properties));
   const names = [...new Set([...given.keys(), ...declared.keys()])].filter((name) => !Object.hasOwn(tool.bind, name));
   return names.map((name) => {

@@ -67,7 +67,7 @@ export function composeCard(briefing: Briefing, noticeId: string, link: string):
   };
 }
 
-function buttons({ kind, options, approve, reject }: Briefing, value: string): Block[] {
+function buttons({ kind, request, options, approve, reject }: Briefing, value: string): Block[] {
   const button = (action_id: string, label: string): Button => ({
     type: "button",
     action_id,
@@ -75,7 +75,8 @@ function buttons({ kind, options, approve, reject }: Briefing, value: string): B
     text: plain(visible(label), MAX.label),
   });
   const choices = options.slice(0, ROOM.optionButtons).map((option, index) => button(ACTIONS.option + index, option));
-  const more = kind === "question" ? "Answer…" : kind === "tool" ? "Edit or comment…" : "Comment…";
+  const more =
+    kind === "question" ? "Answer…" : kind === "tool" || (kind === "step" && request) ? "Edit or comment…" : "Comment…";
   const verdicts: Button[] = [
     { ...button(ACTIONS.approve, approve), style: "primary" },
     { ...button(ACTIONS.reject, reject), style: "danger" },

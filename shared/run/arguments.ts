@@ -1,8 +1,8 @@
 import { isObject, type JsonObject, parseUnambiguous, tryParse } from "../json.ts";
 import type { ToolCall, Utterance } from "../protocols/protocol.ts";
 import { messageOf } from "../text.ts";
-import { boundArguments, findTool } from "../workflow/plan.ts";
-import type { Answer, Call, Run } from "./state.ts";
+import { boundArguments } from "../workflow/plan.ts";
+import type { Answer, Call } from "./state.ts";
 
 /** A call's arguments, or what is wrong with their text. Nothing is guessed, except that no text means none. */
 export function parseArguments({ arguments: text }: Pick<ToolCall, "arguments">): JsonObject | string {
@@ -16,14 +16,10 @@ export function parseArguments({ arguments: text }: Pick<ToolCall, "arguments">)
 }
 
 /** What the tool is really given: the model's or the reviewer's arguments, under the bound ones. Undefined if unreadable. */
-export function argumentsOf(
-  run: Run,
-  { agent, asked, edited }: Pick<Call, "agent" | "asked" | "edited">,
-): JsonObject | undefined {
+export function argumentsOf({ owner, tool, asked, edited }: Call): JsonObject | undefined {
   const given = parseArguments({ arguments: edited ?? asked.arguments });
   if (typeof given === "string") return undefined;
-  const tool = findTool(agent.step, asked.name);
-  return tool ? { ...given, ...boundArguments(tool, run.scope) } : given;
+  return tool ? { ...given, ...boundArguments(tool, owner.scope) } : given;
 }
 
 /** Some servers leave a model's thinking in its text. If the tag is never closed, nothing came after it. */

@@ -1,8 +1,8 @@
 import type { Policy } from "../workflow/approval.ts";
+import type { AgentStep, ApprovalStep } from "../workflow/plan.ts";
 import { recipientsOf } from "../workflow/recipients.ts";
-import { toolOf } from "./calls.ts";
 import type { ApprovalKind, Happening, Request } from "./entries.ts";
-import type { Agent, Approval, Call, Run } from "./state.ts";
+import type { Activity, Approval, Call } from "./state.ts";
 
 export interface Question {
   kind: ApprovalKind;
@@ -11,23 +11,26 @@ export interface Question {
 }
 
 /** The entry that opens approvals. It fixes who is asked and every deadline, so that they are the same for any worker. */
-export function ask(run: Run, agent: Agent, questions: Question[], now: number): Happening {
+export function ask(activity: Activity, questions: Question[], now: number): Happening {
   const requests = questions.map(({ kind, question, call }): Request => {
-    const policy: Policy = (call && toolOf(call)?.policy) ?? agent.step.policy;
+    const policy: Policy = call?.tool?.policy ?? (activity.step as AgentStep | ApprovalStep).policy;
     const { notify, timeoutMs, onTimeout, remindAfterMs, escalation } = policy;
     return {
       kind,
       question,
       call: call?.id,
-      notify: recipientsOf(notify, run.scope),
+      notify: recipientsOf(notify, activity.scope),
       expiresAt: now + timeoutMs,
       // Silence must never tell the model that a call which may have gone through is finished with.
       onTimeout: kind === "unknown_outcome" ? "fail" : onTimeout,
       remindAt: remindAfterMs && now + remindAfterMs,
-      escalation: escalation && { at: now + escalation.afterMs, notify: recipientsOf(escalation.notify, run.scope) },
+      escalation: escalation && {
+        at: now + escalation.afterMs,
+        notify: recipientsOf(escalation.notify, activity.scope),
+      },
     };
   });
-  return { type: "asked", step: agent.step.id, requests };
+  return { type: "asked", step: activity.id, requests };
 }
 
 export interface Alarm {

@@ -1,14 +1,17 @@
 import type { Cause } from "./entries.ts";
 import type { Backoff } from "./state.ts";
 
-/** Why a model could not be asked, classed by who must react. */
+/** Why a model or a tool could not be asked, classed by who must react. */
 export interface Trouble extends Cause {
-  /** `outage`: time mends it. `garbled`: a reply with no sense in it, which a few more tries may mend. */
-  class: "outage" | "garbled" | "misconfigured";
+  /**
+   * `outage`: time mends it. `garbled`: a reply with no sense in it, which a few more tries may mend.
+   * `flaky`: a plain step's call failed, and there is no model to tell.
+   */
+  class: "outage" | "garbled" | "flaky" | "misconfigured";
   retryAfterMs?: number;
 }
 
-const TRIES = { outage: 70, garbled: 5, misconfigured: 1 };
+const TRIES = { outage: 70, garbled: 5, flaky: 6, misconfigured: 1 };
 const FIRST_DELAY_MS = 500;
 const MAX_DELAY_MS = 60_000;
 const MAX_RETRY_AFTER_MS = 86_400_000;

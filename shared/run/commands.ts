@@ -2,8 +2,7 @@
 
 import { invalid, Refusal } from "../errors.ts";
 import type { JsonObject } from "../json.ts";
-import { toolOf } from "./calls.ts";
-import type { Actor, Happening, LocalId } from "./entries.ts";
+import { type Actor, globalId, type Happening, type LocalId } from "./entries.ts";
 import { checkEdit } from "./gate.ts";
 import { type Approval, callOf, type Run, statusOf } from "./state.ts";
 import { viewApproval } from "./views/approval.ts";
@@ -21,15 +20,13 @@ export function approvalOf(run: Run, id: LocalId): Approval {
   return approval;
 }
 
-export function onlyPendingApproval(run: Run): Approval {
-  const [approval, another] = run.pending;
-  if (approval && !another) return approval;
-  if (approval) {
-    throw new Refusal(
-      "conflict",
-      `The run waits on ${run.pending.length} approvals: decide each with POST /approvals/:id.`,
-    );
+/** The id in the API of the run's one open approval, which may be that of a run below it. */
+export function onlyPendingApproval(run: Run): string {
+  const open = [...run.pending.map(({ id }) => globalId(run.id, id)), ...(run.outcome ? [] : run.pendingBelow.keys())];
+  if (open.length > 1) {
+    throw new Refusal("conflict", `The run waits on ${open.length} approvals: decide each with POST /approvals/:id.`);
   }
+  if (open[0]) return open[0];
   const last = [...run.approvals.values()].at(-1);
   throw last
     ? alreadySettled(run, last)
@@ -62,12 +59,12 @@ function editOf(
   approved: boolean | undefined,
   given: JsonObject,
 ): string | undefined {
-  const call = kind === "tool" && id ? callOf(run, id) : undefined;
-  const tool = call && toolOf(call);
-  if (!tool)
-    throw invalid({ field: "action_input", message: `edits a gated call, and this approval's kind is ${kind}` });
+  const call = (kind === "tool" || kind === "step") && id ? callOf(run, id) : undefined;
+  const tool = call?.tool;
+  if (!call || !tool)
+    throw invalid({ field: "action_input", message: `edits a gated call, and this ${kind} approval is not about one` });
   if (!approved) throw invalid({ field: "action_input", message: "has no use when the call is refused: leave it out" });
-  return checkEdit(run, call, tool, given);
+  return checkEdit(call, tool, given);
 }
 
 function alreadySettled(run: Run, approval: Approval): Refusal {
@@ -83,7 +80,12 @@ export function cancel(run: Run, actor: Actor): Happening | undefined {
   throw new Refusal("conflict", `The run has already ${run.outcome.status}, so it cannot be cancelled.`);
 }
 
+/** A run that reached an error's end card has nothing left to do. */
+export const canRetry = ({ outcome }: Run): boolean =>
+  outcome?.status === "failed" && outcome.cause.code !== "ended_in_error";
+
 export function retry(run: Run, actor: Actor): Happening {
-  if (run.outcome?.status === "failed") return { type: "retried", ...actor };
-  throw new Refusal("conflict", `Only a failed run can be retried, and this one is ${statusOf(run)}.`);
+  if (canRetry(run)) return { type: "retried", ...actor };
+  const state = statusOf(run) === "failed" ? "reached an end card" : `is ${statusOf(run)}`;
+  throw new Refusal("conflict", `Only a run that failed on its way can be retried, and this one ${state}.`);
 }

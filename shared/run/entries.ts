@@ -20,6 +20,8 @@ export function splitGlobalId(global: string): { runId: string; id: LocalId } {
 export interface Cause {
   code: string;
   message: string;
+  /** The step that it happened in. */
+  step?: string;
 }
 
 /** What a model call used. `usd` is null when the model has no price. */
@@ -27,7 +29,7 @@ export interface Spend extends Tokens {
   usd: number | null;
 }
 
-export const APPROVAL_KINDS = ["question", "tool", "stuck", "budget", "unknown_outcome"] as const;
+export const APPROVAL_KINDS = ["question", "tool", "step", "stuck", "budget", "unknown_outcome"] as const;
 export type ApprovalKind = (typeof APPROVAL_KINDS)[number];
 
 export interface Request {
@@ -43,9 +45,9 @@ export interface Request {
 
 /** Who changed a run from outside, and through what. */
 export interface Actor {
-  /** An API key's id, an email address or a Slack user's id. */
+  /** An API key's id, an email address, a Slack user's id or a parent run's. */
   by: string;
-  channel: "api" | Recipient["type"];
+  channel: "api" | "parent" | Recipient["type"];
 }
 
 export interface Decision extends Actor {
@@ -63,7 +65,7 @@ export interface RecordedCall extends ToolCall {
   /** It never runs, and the model is told this. */
   rejection?: string;
   /** A person is asked first. */
-  hold?: Extract<ApprovalKind, "question" | "tool" | "unknown_outcome">;
+  hold?: Extract<ApprovalKind, "question" | "tool" | "step" | "unknown_outcome">;
 }
 
 export interface Observation {
@@ -91,6 +93,8 @@ export interface ReplyEntry extends Utterance {
   api: Api;
   stream?: boolean;
   withoutReasoning?: boolean;
+  withoutTemperature?: boolean;
+  legacyMaxTokens?: boolean;
   calls: RecordedCall[];
   spend: Spend;
   /** The reply is the step's answer. */
@@ -107,19 +111,36 @@ export interface ReplyEntry extends Utterance {
  */
 export type Happening =
   | ReplyEntry
+  /** A plain step makes its call. */
+  | { type: "called"; step: string; call: RecordedCall }
   | { type: "started"; calls: { call: LocalId; deadline: number }[] }
   | ({ type: "result"; call: LocalId; spend?: Spend } & Observation)
   /** The call may or may not have taken effect. */
   | ({ type: "lost"; reason: string } & Attempt)
   /** The model, or the attempt in `of`, could not be asked. Nothing took effect. Without `retryAt` the run fails. */
   | { type: "setback"; step: string; of?: Attempt; cause: Cause; retryAt?: number }
+  /** The call's child run has been accepted, and will report. */
+  | ({ type: "delegated" } & Attempt)
+  /** A child run, as of its entry `seq`. `approvals` is the JSON of those that opened or were settled since its last report. */
+  | {
+      type: "reported";
+      call: LocalId;
+      seq: number;
+      spend: Spend;
+      approvals: string;
+      result?: Observation;
+      hadEffects: boolean;
+    }
+  | { type: "branched"; step: string; holds: boolean }
+  /** The loop's items are a list that it can take. */
+  | { type: "looped"; step: string }
   | { type: "hinted"; step: string; hint: string }
   | { type: "asked"; step: string; requests: Request[] }
   | ({ type: "decided"; approval: LocalId } & Decision)
   | { type: "reminded"; approval: LocalId }
   | { type: "escalated"; approval: LocalId }
   | { type: "expired"; approval: LocalId }
-  | { type: "failed"; cause: Cause }
+  | { type: "failed"; step?: string; cause: Cause }
   | ({ type: "cancelled" } & Actor)
   | ({ type: "retried" } & Actor);
 

@@ -1,7 +1,9 @@
 import { toJson } from "../json.ts";
 import { type ApprovalKind, type EntryOf, type LocalId, localId, type Observation } from "./entries.ts";
-import { type Approval, agentOf, type Call, callOf, type Run } from "./state.ts";
-import { end, finishCall, notify, settle, startAfresh } from "./transitions.ts";
+import { finishCall } from "./fold-calls.ts";
+import { complete, fail } from "./fold-steps.ts";
+import { type Agent, type Approval, activityOf, type Call, callOf, type Review, type Run } from "./state.ts";
+import { announce, notify, settle, startAfresh } from "./transitions.ts";
 
 /** A decision, or the refusal that an expiry stands for. */
 interface Verdict {
@@ -13,13 +15,15 @@ interface Verdict {
 }
 
 export function applyAsked(run: Run, { step, requests, at }: EntryOf<"asked">): void {
-  const agent = agentOf(run, step);
+  const activity = activityOf(run, step);
+  const turn = activity.type === "agent" ? activity.turns.at(-1) : undefined;
   for (const [position, request] of requests.entries()) {
     const id = localId(run.head, position);
-    const approval: Approval = { ...request, id, agent, iteration: agent.turns.length, askedAt: at, notices: [] };
+    const approval: Approval = { ...request, id, activity, turn, askedAt: at, notices: [] };
     run.approvals.set(approval.id, approval);
     run.pending.push(approval);
-    run.milestones.push({ type: "asked", approval, seq: run.head, at });
+    activity.approvals.push(approval);
+    announce(run, { type: "asked", approval });
     if (request.call) callOf(run, request.call).approvals.push(approval);
     notify(run, approval, "request", request.notify);
   }
@@ -58,7 +62,7 @@ export function applyExpired(run: Run, approval: Approval, entry: EntryOf<"expir
     CONSEQUENCES[approval.kind](run, approval, { approved: false, expired: true });
   } else {
     const message = `Nobody decided the ${approval.kind} approval before it expired. Retry the run to ask again.`;
-    end(run, { status: "failed", cause: { code: "approval_expired", message } });
+    fail(run, approval.activity, "failed", { code: "approval_expired", message });
   }
 }
 
@@ -72,18 +76,23 @@ const CONSEQUENCES: Record<ApprovalKind, Consequence> = {
     const note = verdict.expired ? "Nobody answered before the request expired. Treat it as refused." : undefined;
     finishCall(run, subjectOf(run, approval), toObservation(verdict, note));
     // The person may just have changed their mind about a call.
-    if (verdict.approved) run.overruled = [];
+    if (verdict.approved) agentOf(approval).overruled = [];
   },
 
   tool(run, approval, verdict) {
     const call = subjectOf(run, approval);
-    if (verdict.edited || !verdict.approved) run.overruled.push(call);
-    if (verdict.approved) {
-      call.edited = verdict.edited;
-      call.phase = { is: "ready" };
-      return;
-    }
-    finishCall(run, call, toObservation(verdict, verdict.expired ? NOT_APPROVED_IN_TIME : REFUSED));
+    if (verdict.edited || !verdict.approved) agentOf(approval).overruled.push(call);
+    if (verdict.approved) release(call, verdict);
+    else finishCall(run, call, toObservation(verdict, verdict.expired ? NOT_APPROVED_IN_TIME : REFUSED));
+  },
+
+  step(run, approval, verdict) {
+    const { approved, answer, comment } = verdict;
+    const goesOn = approved || (!approval.call && (approval.activity as Review).step.onReject === "continue");
+    if (!goesOn) return stop(run, approval, verdict);
+    if (approval.call) return release(subjectOf(run, approval), verdict);
+    const words = comment ?? answer ?? "";
+    complete(run, approval.activity, { approved, comment: words }, { __approved: approved, __comment: words });
   },
 
   unknown_outcome(run, approval, verdict) {
@@ -101,20 +110,26 @@ const CONSEQUENCES: Record<ApprovalKind, Consequence> = {
   },
 
   stuck(run, approval, verdict) {
-    if (verdict.approved) startAfresh(approval.agent, guidanceIn(verdict));
-    else giveUp(run, approval, verdict);
+    if (verdict.approved) startAfresh(agentOf(approval), guidanceIn(verdict));
+    else stop(run, approval, verdict);
   },
 
   budget(run, approval, verdict) {
-    const { agent } = approval;
+    const agent = agentOf(approval);
     const guidance = guidanceIn(verdict);
-    if (!verdict.approved) return giveUp(run, approval, verdict);
+    if (!verdict.approved) return stop(run, approval, verdict);
     agent.allowance += agent.step.maxIterations;
     if (guidance) startAfresh(agent, guidance);
   },
 };
 
+const agentOf = (approval: Approval): Agent => approval.activity as Agent;
 const subjectOf = (run: Run, approval: Approval): Call => callOf(run, approval.call ?? "");
+
+function release(call: Call, { edited }: Verdict): void {
+  call.edited = edited;
+  call.phase = { is: "ready" };
+}
 
 function toObservation({ approved, answer, comment }: Verdict, note: string | undefined): Observation {
   return { ok: approved, output: toJson({ approved, answer, comment, note }) };
@@ -125,7 +140,7 @@ function guidanceIn({ answer, comment }: Verdict): string | undefined {
   return words ? `A person who reviewed your progress says: ${words}` : undefined;
 }
 
-function giveUp(run: Run, { kind }: Approval, { expired }: Verdict): void {
+function stop(run: Run, { kind, activity }: Approval, { expired }: Verdict): void {
   const what = expired ? "expired" : "rejected";
-  end(run, { status: "cancelled", cause: { code: `approval_${what}`, message: `The ${kind} approval was ${what}.` } });
+  fail(run, activity, "cancelled", { code: `approval_${what}`, message: `The ${kind} approval was ${what}.` });
 }

@@ -1,6 +1,5 @@
-import { COMPLETE } from "../workflow/built-in-tools.ts";
-import { answerIn } from "./arguments.ts";
-import { type Attempt, type Entry, type EntryOf, localId, type RecordedCall, type Spend } from "./entries.ts";
+import { scopeOf } from "../workflow/references.ts";
+import type { Entry, EntryOf } from "./entries.ts";
 import {
   applyAsked,
   applyDecided,
@@ -10,17 +9,42 @@ import {
   whilePending,
 } from "./fold-approvals.ts";
 import {
-  agentOf,
-  type Call,
-  callOf,
-  currentAgent,
-  openCalls,
-  type Phase,
-  type Run,
-  type RunStart,
-  startRun,
-} from "./state.ts";
-import { closeTurnIfDone, end, finishCall, startAfresh } from "./transitions.ts";
+  applyCalled,
+  applyDelegated,
+  applyLost,
+  applyReply,
+  applyReported,
+  applyResult,
+  applySetback,
+  applyStarted,
+} from "./fold-calls.ts";
+import { applyBranched, applyLooped, enter, fail, newFrame } from "./fold-steps.ts";
+import { type Activity, type Agent, activityOf, openCalls, type Run, type RunStart } from "./state.ts";
+import { end, startAfresh } from "./transitions.ts";
+
+/** A run before its first entry: at its first step. */
+export function startRun(start: RunStart): Run {
+  const run: Run = {
+    ...start,
+    head: 0,
+    updatedAt: start.createdAt,
+    root: newFrame(start.plan, scopeOf(start)),
+    activities: new Map(),
+    active: new Set(),
+    turns: [],
+    calls: new Map(),
+    approvals: new Map(),
+    pending: [],
+    children: new Set(),
+    pendingBelow: new Map(),
+    doubted: new Set(),
+    notices: [],
+    milestones: [],
+    spend: { input: 0, output: 0, usd: 0 },
+  };
+  enter(run, run.root, start.plan.steps[0]);
+  return run;
+}
 
 /**
  * Folds the run's next entry into it, in place, so that an iteration costs the same however long the run is.
@@ -32,107 +56,53 @@ export function apply(run: Run, entry: Entry): void {
   (APPLY[entry.type] as (run: Run, entry: Entry) => void)(run, entry);
 }
 
-export function fold(start: RunStart, entries: Iterable<Entry>): Run {
-  const run = startRun(start);
-  for (const entry of entries) apply(run, entry);
-  return run;
-}
-
 const APPLY: { [Type in Entry["type"]]: (run: Run, entry: EntryOf<Type>) => void } = {
   reply: applyReply,
+  called: applyCalled,
   started: applyStarted,
   result: applyResult,
   lost: applyLost,
   setback: applySetback,
+  delegated: applyDelegated,
+  reported: applyReported,
+  branched: applyBranched,
+  looped: applyLooped,
   hinted: applyHinted,
   asked: applyAsked,
   reminded: whilePending(applyReminded),
   escalated: whilePending(applyEscalated),
   decided: whilePending(applyDecided),
   expired: whilePending(applyExpired),
-  failed: (run, { cause }) => end(run, { status: "failed", cause }),
+  failed: (run, { step, cause }) =>
+    step ? fail(run, activityOf(run, step), "failed", cause) : end(run, { status: "failed", cause }),
   cancelled: (run, { by }) =>
     end(run, { status: "cancelled", cause: { code: "cancelled", message: `Cancelled by ${by}.` } }),
   retried: applyRetried,
 };
 
-function applyReply(run: Run, reply: EntryOf<"reply">): void {
-  const agent = agentOf(run, reply.step);
-  const calls = reply.calls.map((asked, position): Call => {
-    const id = localId(run.head, position);
-    return { id, agent, asked, phase: firstPhase(asked), attempts: asked.deadline ? 1 : 0, approvals: [] };
-  });
-  for (const call of calls) {
-    const { id, name, rejection } = call.asked;
-    run.calls.set(call.id, call);
-    agent.wireIds.add(id);
-    if (!rejection) agent.callCounts.set(name, (agent.callCounts.get(name) ?? 0) + 1);
-  }
-  agent.turns.push({ reply, calls });
-  agent.backoff = undefined;
-  addSpend(run, reply.spend);
-  closeTurnIfDone(agent);
-
-  if (reply.failure) end(run, { status: "failed", cause: reply.failure });
-  if (reply.answers) agent.answer = answerIn(reply);
-  if (!currentAgent(run)) end(run, { status: "completed" });
-}
-
-function firstPhase({ name, deadline, rejection }: RecordedCall): Phase {
-  if (deadline) return { is: "running", deadline };
-  if (rejection) return { is: "done", observation: { ok: false, output: rejection, prose: true } };
-  return name === COMPLETE ? { is: "done", observation: { ok: true, output: "Completed." } } : { is: "held" };
-}
-
-function applyStarted(run: Run, { calls }: EntryOf<"started">): void {
-  for (const { call: id, deadline } of calls) {
-    const call = callOf(run, id);
-    call.phase = { is: "running", deadline };
-    call.attempts++;
-  }
-}
-
-function applyResult(run: Run, result: EntryOf<"result">): void {
-  if (result.spend) addSpend(run, result.spend);
-  finishCall(run, callOf(run, result.call), result);
-}
-
-/** The call, if this is still the attempt that it is waiting for. */
-function runningCall(run: Run, { call: id, attempt }: Attempt): Call | undefined {
-  const call = callOf(run, id);
-  return call.phase.is === "running" && call.attempts === attempt ? call : undefined;
-}
-
-function applyLost(run: Run, entry: EntryOf<"lost">): void {
-  const call = runningCall(run, entry);
-  if (call) call.phase = { is: "lost", reason: entry.reason, at: entry.at };
-}
-
-function applySetback(run: Run, { step, of, cause, retryAt }: EntryOf<"setback">): void {
-  const call = of && runningCall(run, of);
-  if (of && !call) return;
-  if (call) call.phase = { is: "ready" };
-  const delayed = call ?? agentOf(run, step);
-  if (retryAt === undefined) end(run, { status: "failed", cause });
-  else delayed.backoff = { codes: [...(delayed.backoff?.codes ?? []), cause.code], until: retryAt, cause };
-}
-
 function applyHinted(run: Run, { step, hint }: EntryOf<"hinted">): void {
-  const agent = agentOf(run, step);
+  const agent = activityOf(run, step) as Agent;
   agent.hintedAt = agent.turns.length;
   startAfresh(agent, hint);
 }
 
 function applyRetried(run: Run): void {
-  const agent = currentAgent(run);
-  if (run.outcome?.status !== "failed" || !agent) return;
-  if (run.outcome.cause.code === "stuck") startAfresh(agent);
+  if (run.outcome?.status !== "failed") return;
+  const { code, step } = run.outcome.cause;
   run.outcome = undefined;
-  for (const delayed of [agent, ...openCalls(agent)]) delayed.backoff = undefined;
+  for (const activity of run.active) reopen(activity, code === "stuck" && activity.id === step);
+  // A late result may have finished the last step while the run stood failed.
+  if (run.active.size === 0) end(run, { status: "completed" });
 }
 
-function addSpend({ spend: total }: Run, { input, output, usd }: Spend): void {
-  total.input += input;
-  total.output += output;
-  total.usd = total.usd === null || usd === null ? null : total.usd + usd;
+function reopen(activity: Activity, wasStuck: boolean): void {
+  for (const call of openCalls(activity)) call.backoff = undefined;
+  if (activity.type === "agent") {
+    activity.backoff = undefined;
+    if (wasStuck) startAfresh(activity);
+  }
+  if (activity.type !== "call" || activity.call?.phase.is !== "done") return;
+  // A failed child goes on from where it stopped, since a new one would repeat all that it did.
+  if (activity.call.child) activity.call.phase = { is: "ready" };
+  else activity.call = undefined;
 }

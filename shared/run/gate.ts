@@ -1,23 +1,61 @@
-import { invalid, refuseIfAny } from "../errors.ts";
+import { describeProblems, invalid, refuseIfAny } from "../errors.ts";
 import { type JsonObject, sameJson, toJson } from "../json.ts";
+import { LIMITS } from "../limits.ts";
+import { quote } from "../text.ts";
 import { previewOf, validatorOf } from "../workflow/action-kinds.ts";
 import { gateOf } from "../workflow/approval.ts";
 import { evaluate } from "../workflow/condition.ts";
 import { boundArguments, type Tool } from "../workflow/plan.ts";
 import { argumentsOf } from "./arguments.ts";
-import type { Call, Run } from "./state.ts";
+import { timeoutOf } from "./calls.ts";
+import type { RecordedCall } from "./entries.ts";
+import type { Agent, Call, Run, Task } from "./state.ts";
 
-/** Whether a person must be asked first. Only a condition that is known to be false lets a gated call through. */
-export function isGated(run: Run, { action }: Tool, args: JsonObject): boolean {
+export type Ruling = Pick<RecordedCall, "deadline" | "rejection" | "hold">;
+
+export function invalidArguments(problem: string): Ruling {
+  return { rejection: `The call did not run, because its arguments are invalid: ${quote(problem)}` };
+}
+
+/** Whether a call of an action starts, waits for a person or never runs. Every one passes here. `siblings` are the child runs that its reply starts before it. */
+export function admit(
+  run: Run,
+  owner: Agent | Task,
+  tool: Tool,
+  args: JsonObject,
+  siblings: number,
+  now: number,
+): Ruling {
+  const { action } = tool;
+  const problems = validatorOf(action)(args);
+  if (problems.length > 0) return invalidArguments(describeProblems(problems));
+  const maxChildren = run.parent ? LIMITS.children.ofChild : LIMITS.children.ofRoot;
+  if (action.kind === "workflow" && run.children.size + siblings >= maxChildren) {
+    return { rejection: `The call did not run: this run has reached its limit of ${maxChildren} child runs.` };
+  }
+  if (!isGated(tool, { ...owner.scope, args })) {
+    return run.doubted.has(action.action_name) ? { hold: "unknown_outcome" } : { deadline: now + timeoutOf(tool) };
+  }
+
+  // Nobody is asked about a call that could not be sent anyway, or that they have already answered.
+  const preview = previewOf(action, args);
+  if ("problem" in preview) return invalidArguments(preview.problem);
+  if (owner.type === "call") return { hold: "step" };
+  const rejection = earlierVerdict(owner, tool, args);
+  return rejection ? { rejection } : { hold: "tool" };
+}
+
+/** Only a condition that is known to be false lets a gated call through. */
+function isGated({ action }: Tool, scope: JsonObject): boolean {
   const gate = gateOf(action);
-  return gate !== undefined && (!gate.when || evaluate(gate.when, { ...run.scope, args }) !== false);
+  return gate !== undefined && (!gate.when || evaluate(gate.when, scope) !== false);
 }
 
 /** What the model is told in place of asking a person about a call that they have already turned down or changed. */
-export function earlierVerdict(run: Run, name: string, args: JsonObject): string | undefined {
+function earlierVerdict(agent: Agent, tool: Tool, args: JsonObject): string | undefined {
   const text = toJson(args);
-  const same = run.overruled.find(
-    ({ agent, asked }) => asked.name === name && sameJson(toJson(argumentsOf(run, { agent, asked })), text),
+  const same = agent.overruled.find(
+    (call) => call.tool === tool && sameJson(toJson(argumentsOf({ ...call, edited: undefined })), text),
   );
   if (!same) return undefined;
   const what = same.edited
@@ -27,8 +65,8 @@ export function earlierVerdict(run: Run, name: string, args: JsonObject): string
 }
 
 /** A reviewer's arguments, held to the rules of a model's call. Gives them less the bound ones, or nothing if they are no change. */
-export function checkEdit(run: Run, call: Call, tool: Tool, given: JsonObject): string | undefined {
-  const bound = boundArguments(tool, run.scope);
+export function checkEdit(call: Call, tool: Tool, given: JsonObject): string | undefined {
+  const bound = boundArguments(tool, call.owner.scope);
   const entries = Object.entries(given);
   refuseIfAny(
     entries
@@ -41,6 +79,6 @@ export function checkEdit(run: Run, call: Call, tool: Tool, given: JsonObject): 
   );
   const preview = previewOf(tool.action, args);
   if ("problem" in preview) throw invalid({ field: "action_input", message: preview.problem });
-  if (sameJson(toJson(args), toJson(argumentsOf(run, call)))) return undefined;
+  if (sameJson(toJson(args), toJson(argumentsOf(call)))) return undefined;
   return toJson(Object.fromEntries(entries.filter(([name]) => !Object.hasOwn(bound, name))));
 }

@@ -5,26 +5,24 @@ import { memoize } from "../memoize.ts";
 import { asObject } from "../protocols/loose.ts";
 import type { ModelReply, ToolCall, ToolSpec } from "../protocols/protocol.ts";
 import { quote } from "../text.ts";
-import { previewOf, validatorOf } from "../workflow/action-kinds.ts";
 import { COMPLETE, PAUSE } from "../workflow/built-in-tools.ts";
 import { compileSchema } from "../workflow/json-schema.ts";
 import { boundArguments, findTool, type Tool } from "../workflow/plan.ts";
 import { parseArguments, withoutThinking } from "./arguments.ts";
 import { timeoutOf } from "./calls.ts";
 import type { RecordedCall, ReplyEntry } from "./entries.ts";
-import { earlierVerdict, isGated } from "./gate.ts";
+import { admit, invalidArguments, type Ruling } from "./gate.ts";
 import { toolsOffered } from "./history.ts";
 import type { Agent, Run } from "./state.ts";
 
 type Judgement = Pick<ReplyEntry, "calls" | "answers" | "complaint" | "failure">;
-type Ruling = Pick<RecordedCall, "deadline" | "rejection" | "hold">;
 
 const CUT_OFF = "Your reply was cut off at the length limit, so none of it was used. Send a shorter one.";
 const NOTHING_USABLE = `Your reply held neither an answer nor a tool call. Call a tool, or ${COMPLETE}.`;
 const CALL_IN_TEXT = "You wrote a tool call as text, so it did not run. Make it through the tool-calling interface.";
 const REFUSED = "Your reply was a refusal, so none of it was used. Try again if you can.";
 
-/** Decides what a reply amounts to, and what becomes of each call in it. Every call passes through here. */
+/** Decides what a reply amounts to, and what becomes of each call in it. */
 export function judge(run: Run, agent: Agent, reply: ModelReply, now: number): Judgement {
   if (reply.finish === "refused") {
     const message = `The model refused, or the provider's content filter stopped it. ${quote(reply.text)}`.trim();
@@ -88,7 +86,7 @@ function rule(run: Run, agent: Agent, call: ToolCall, earlier: RecordedCall[], r
   const given = parseArguments(call);
   if (typeof given === "string") return invalidArguments(given);
   const tool = findTool(agent.step, call.name);
-  if (tool) return ruleOnAction(run, agent, tool, { ...given, ...boundArguments(tool, run.scope) }, earlier, now);
+  if (tool) return ruleOnAction(run, agent, tool, given, earlier, now);
 
   const problem = checkBuiltIn(spec, given);
   if (problem) return invalidArguments(problem);
@@ -99,34 +97,22 @@ function rule(run: Run, agent: Agent, call: ToolCall, earlier: RecordedCall[], r
     : {};
 }
 
-function invalidArguments(problem: string): Ruling {
-  return { rejection: `The call did not run, because its arguments are invalid: ${quote(problem)}` };
-}
-
 function ruleOnAction(
   run: Run,
   agent: Agent,
   tool: Tool,
-  args: JsonObject,
+  given: JsonObject,
   earlier: RecordedCall[],
   now: number,
 ): Ruling {
   const name = tool.action.action_name;
-  const problems = validatorOf(tool.action)(args);
-  if (problems.length > 0) return invalidArguments(describeProblems(problems));
-
-  const inThisReply = earlier.filter((call) => call.name === name && !call.rejection).length;
-  if ((agent.callCounts.get(name) ?? 0) + inThisReply >= (tool.maxCalls ?? Number.POSITIVE_INFINITY)) {
+  const admitted = earlier.filter((call) => !call.rejection);
+  const made = (agent.callCounts.get(name) ?? 0) + admitted.filter((call) => call.name === name).length;
+  if (made >= (tool.maxCalls ?? Number.POSITIVE_INFINITY)) {
     return { rejection: `The call did not run: ${name} has reached its limit (max_calls is ${tool.maxCalls}).` };
   }
-  if (!isGated(run, tool, args))
-    return run.doubted.has(name) ? { hold: "unknown_outcome" } : { deadline: now + timeoutOf(tool) };
-
-  // Nobody is asked about a call that could not be sent anyway, or that they have already answered.
-  const preview = previewOf(tool.action, args);
-  if ("problem" in preview) return invalidArguments(preview.problem);
-  const rejection = earlierVerdict(run, name, args);
-  return rejection ? { rejection } : { hold: "tool" };
+  const siblings = admitted.filter((call) => findTool(agent.step, call.name)?.action.kind === "workflow").length;
+  return admit(run, agent, tool, { ...given, ...boundArguments(tool, agent.scope) }, siblings, now);
 }
 
 const builtInValidator = memoize((spec: ToolSpec) => compileSchema(spec.parameters));

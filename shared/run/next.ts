@@ -1,80 +1,155 @@
-import { resolveText } from "../workflow/references.ts";
+import { describeProblems } from "../errors.ts";
+import { isObject, toJson } from "../json.ts";
+import { LIMITS } from "../limits.ts";
+import { evaluate } from "../workflow/condition.ts";
+import { checkScope } from "../workflow/needs.ts";
+import { resolve, resolveText } from "../workflow/references.ts";
 import { alarmsOf, ask, type Question } from "./asking.ts";
-import { fateOf, timeoutOf, toolOf } from "./calls.ts";
+import { fateOf, timeoutOf } from "./calls.ts";
 import type { Happening, LocalId } from "./entries.ts";
-import { type Agent, type Call, currentAgent, openCalls, type Run } from "./state.ts";
+import { admit } from "./gate.ts";
+import {
+  type Activity,
+  type Agent,
+  type Branch,
+  type Call,
+  type Loop,
+  openCalls,
+  type Run,
+  type Task,
+} from "./state.ts";
 import { howStuck } from "./stuck.ts";
 
 export type Move =
   | { kind: "think"; agent: Agent }
   /** Append this. If it starts calls, whoever appended it runs them. */
   | { kind: "record"; happening: Happening }
+  /** Until Infinity, if only a child run can move it on. */
   | { kind: "park"; until: number }
   | { kind: "finish" };
 
 const DEFAULT_HINT =
   "You are repeating yourself without getting further. Try another approach, or finish with what you have.";
+const NONE: Pick<Set<Activity>, "has"> = new Set();
 
-/** What the run needs now, from a worker that has none of its calls in flight. */
-export function next(run: Run, now: number): Move {
-  const agent = currentAgent(run);
-  if (run.outcome || !agent) return { kind: "finish" };
+/** What the run needs now. `busy` are the steps whose model or calls the asking worker has in flight. */
+export function next(run: Run, now: number, busy: typeof NONE = NONE): Move {
+  if (run.outcome) return { kind: "finish" };
 
-  const overdue = run.pending.flatMap(alarmsOf).find((alarm) => alarm.at <= now);
-  if (overdue) return record(overdue.happening);
-
-  const calls = openCalls(agent);
-  if (calls.length > 0 || run.pending.length > 0) return tendCalls(run, agent, calls, now);
-  if (agent.backoff && agent.backoff.until > now) return { kind: "park", until: agent.backoff.until };
-
-  const stuck = howStuck(agent);
-  if (stuck) return record(reactToStuck(run, agent, stuck, now));
-  if (agent.turns.length >= agent.allowance) {
-    const question = `The agent has used its ${agent.allowance} iterations. Approve to grant ${agent.step.maxIterations} more.`;
-    return record(ask(run, agent, [{ kind: "budget", question }], now));
+  let until = Number.POSITIVE_INFINITY;
+  for (const alarm of run.pending.flatMap(alarmsOf)) {
+    if (alarm.at <= now) return record(alarm.happening);
+    until = Math.min(until, alarm.at);
   }
-  return { kind: "think", agent };
+  for (const activity of run.active) {
+    const move = busy.has(activity) ? WAIT : moveOf(run, activity, now);
+    if (move.kind !== "park") return move;
+    until = Math.min(until, move.until);
+  }
+  return { kind: "park", until };
 }
 
-const record = (happening: Happening): Move => ({ kind: "record", happening });
+/** When the run next needs a worker: at once, at its next deadline, or never by itself. */
+export function dueAt(run: Run, now: number): number | undefined {
+  const move = next(run, now);
+  if (move.kind === "park") return Number.isFinite(move.until) ? move.until : undefined;
+  return move.kind === "finish" ? undefined : now;
+}
 
-function tendCalls(run: Run, agent: Agent, calls: Call[], now: number): Move {
+const WAIT: Move = { kind: "park", until: Number.POSITIVE_INFINITY };
+const record = (happening: Happening): Move => ({ kind: "record", happening });
+const failure = ({ id }: Activity, code: string, message: string): Move =>
+  record({ type: "failed", step: id, cause: { code, message } });
+const isAsking = ({ approvals }: Activity | Call): boolean => approvals.length > 0 && !approvals.at(-1)?.settled;
+
+function moveOf(run: Run, activity: Activity, now: number): Move {
+  const calls = openCalls(activity);
+  if (calls.length > 0) return tendCalls(run, activity, calls, now);
+  if (isAsking(activity)) return WAIT;
+
+  const hasBegun = activity.type === "agent" && activity.turns.length > 0;
+  const problems = hasBegun ? [] : checkScope(activity.step, activity.scope);
+  if (problems.length > 0) return failure(activity, "unresolved_reference", describeProblems(problems));
+
+  switch (activity.type) {
+    case "agent":
+      return agentsMove(activity, now);
+    case "call":
+      return makeCall(run, activity, now);
+    case "approval":
+      return record(
+        ask(activity, [{ kind: "step", question: resolveText(activity.step.question, activity.scope) }], now),
+      );
+    case "branch":
+      return takeBranch(activity);
+    case "foreach":
+      return openLoop(activity);
+  }
+}
+
+function tendCalls(run: Run, activity: Activity, calls: Call[], now: number): Move {
   const starts: { call: LocalId; deadline: number }[] = [];
   const questions: Question[] = [];
-  const deadlines = run.pending.flatMap(alarmsOf).map((alarm) => alarm.at);
+  let until = Number.POSITIVE_INFINITY;
 
   for (const call of calls) {
-    if (run.pending.some((approval) => approval.call === call.id)) continue;
+    if (isAsking(call)) continue;
     const fate = fateOf(run, call, now);
     if (fate.is === "report") return record({ type: "result", call: call.id, ok: false, output: fate.output });
-    if (fate.is === "start") starts.push({ call: call.id, deadline: now + timeoutOf(toolOf(call)) });
+    if (fate.is === "start") starts.push({ call: call.id, deadline: now + timeoutOf(call.tool) });
     if (fate.is === "ask") questions.push({ kind: fate.kind, question: fate.question, call });
-    if (fate.is === "wait") deadlines.push(fate.until);
+    if (fate.is === "wait") until = Math.min(until, fate.until);
   }
 
-  if (questions.length > 0) return record(ask(run, agent, questions, now));
-  if (starts.length > 0) return record({ type: "started", calls: starts });
-  return { kind: "park", until: Math.min(...deadlines) };
+  if (questions.length > 0) return record(ask(activity, questions, now));
+  return starts.length > 0 ? record({ type: "started", calls: starts }) : { kind: "park", until };
 }
 
-function reactToStuck(run: Run, agent: Agent, how: string, now: number): Happening {
+function agentsMove(agent: Agent, now: number): Move {
+  if (agent.backoff && agent.backoff.until > now) return { kind: "park", until: agent.backoff.until };
+  const stuck = howStuck(agent);
+  if (stuck) return reactToStuck(agent, `The agent is stuck: ${stuck}.`, now);
+  if (agent.turns.length < agent.allowance) return { kind: "think", agent };
+  const question = `The agent has used its ${agent.allowance} iterations. Approve to grant ${agent.step.maxIterations} more.`;
+  return record(ask(agent, [{ kind: "budget", question }], now));
+}
+
+function reactToStuck(agent: Agent, message: string, now: number): Move {
   const { after, reaction, hint } = agent.step.stuck;
-  const message = `The agent is stuck: ${how}.`;
   if (reaction === "escalate") {
-    return ask(
-      run,
-      agent,
-      [{ kind: "stuck", question: `${message} Approve to let it go on; a comment guides it.` }],
-      now,
+    return record(
+      ask(agent, [{ kind: "stuck", question: `${message} Approve to let it go on; a comment guides it.` }], now),
     );
   }
   const hintDidNotHelp = agent.hintedAt !== undefined && agent.turns.length - agent.hintedAt <= 2 * after;
-  if (reaction === "fail" || hintDidNotHelp) return { type: "failed", cause: { code: "stuck", message } };
-  return { type: "hinted", step: agent.step.id, hint: hint ? resolveText(hint, run.scope) : DEFAULT_HINT };
+  if (reaction === "fail" || hintDidNotHelp) return failure(agent, "stuck", message);
+  return record({ type: "hinted", step: agent.id, hint: hint ? resolveText(hint, agent.scope) : DEFAULT_HINT });
 }
 
-/** When the run next needs a worker: at once, at its next deadline, or never. */
-export function dueAt(run: Run, now: number): number | undefined {
-  const move = next(run, now);
-  return move.kind === "finish" ? undefined : move.kind === "park" ? move.until : now;
+function makeCall(run: Run, task: Task, now: number): Move {
+  const { tool, arguments: written } = task.step;
+  const name = tool.action.action_name;
+  const args = resolve(written, task.scope);
+  if (!isObject(args)) return failure(task, "step_failed", `The input of ${name} must be an object.`);
+  const text = toJson(args);
+  if (text.length > LIMITS.requestBytes)
+    return failure(task, "step_failed", `The arguments of ${name} are over ${LIMITS.requestBytes} characters.`);
+
+  const { rejection, ...ruling } = admit(run, task, tool, args, 0, now);
+  if (rejection) return failure(task, "step_failed", `${name}: ${rejection}`);
+  return record({ type: "called", step: task.id, call: { id: "", name, arguments: text, ...ruling } });
+}
+
+function takeBranch(branch: Branch): Move {
+  const { condition, ifUnknown } = branch.step;
+  const holds = evaluate(condition, branch.scope) ?? ifUnknown;
+  if (holds !== undefined) return record({ type: "branched", step: branch.id, holds });
+  const why = "a value is missing or of another type. Test for one that may be missing with hasKey";
+  return failure(branch, "condition_unknown", `The condition ${toJson(condition)} cannot be evaluated: ${why}.`);
+}
+
+function openLoop(loop: Loop): Move {
+  const items = resolve(loop.step.items, loop.scope);
+  if (Array.isArray(items) && items.length <= LIMITS.items) return record({ type: "looped", step: loop.id });
+  return failure(loop, "step_failed", `${loop.step.items} must be a list of at most ${LIMITS.items} items.`);
 }

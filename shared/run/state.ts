@@ -1,8 +1,7 @@
 import type { Json, JsonObject } from "../json.ts";
 import type { Message } from "../protocols/protocol.ts";
-import type { AgentStep, Plan } from "../workflow/plan.ts";
+import type { AgentStep, ApprovalStep, BranchStep, CallStep, Flow, LoopStep, Plan, Tool } from "../workflow/plan.ts";
 import type { Recipient } from "../workflow/recipients.ts";
-import { scopeOf } from "../workflow/references.ts";
 import type { Actor, Cause, Decision, EntryOf, LocalId, Observation, RecordedCall, Request, Spend } from "./entries.ts";
 
 /** What is fixed when a run is accepted. */
@@ -14,6 +13,10 @@ export interface RunStart {
   createdAt: number;
   workflow?: { id: string; version: number | null };
   tags?: string[];
+  /** The call of another run that this one answers. */
+  parent?: { runId: string; call: LocalId };
+  /** The runs whose conversation it continues, oldest first, each up to the entry that it had reached. */
+  earlier?: { runId: string; seq: number }[];
 }
 
 /** The fold of a run's entries. */
@@ -21,39 +24,80 @@ export interface Run extends RunStart {
   /** The number of the last entry folded. */
   head: number;
   updatedAt: number;
-  scope: JsonObject;
-  agents: Agent[];
+  root: Frame;
+  /** Every step that was begun, by its id in the run. */
+  activities: Map<string, Activity>;
+  /** Those that need a worker or wait for something. A loop is not among them while its items are. */
+  active: Set<Activity>;
+  /** Every agent's turns. An iteration's number is its place here. */
+  turns: Turn[];
   calls: Map<LocalId, Call>;
   approvals: Map<LocalId, Approval>;
   /** The approvals that still wait for a decision. */
   pending: Approval[];
-  /** Actions that ask before every call, since a person declined to repeat one whose outcome is unknown. */
+  /** The calls that started a child run. */
+  children: Set<Call>;
+  /** The approvals of runs below this one that still wait, by their ids in the API. */
+  pendingBelow: Map<string, Relayed>;
+  /** Actions that ask before every call, since an earlier one may have taken effect. */
   doubted: Set<string>;
-  /** Gated calls that a person refused or changed. The same call is not put to them again. */
-  overruled: Call[];
   /** Every message that the run owes to a person, in order. */
   notices: Notice[];
-  /** What other systems may want to hear of, in order. */
+  /** What others may want to hear of, in order. */
   milestones: Milestone[];
   spend: Spend;
   outcome?: Outcome;
 }
 
-export type Outcome = { status: "completed" } | { status: "failed" | "cancelled"; cause: Cause };
+export type Outcome = { status: "completed" | "condition_not_met" } | { status: "failed" | "cancelled"; cause: Cause };
+
+export type News =
+  | { type: "entered"; activity: Activity }
+  | { type: "called" | "returned"; call: Call }
+  | { type: "answered"; agent: Agent }
+  | { type: "asked" | "settled"; approval: Approval }
+  | { type: "relayed"; approval: Relayed }
+  | { type: "ended"; outcome: Outcome };
 
 /** `seq` and `at` are those of the entry that brought it about. */
-export type Milestone = { seq: number; at: number } & (
-  | { type: "ended"; outcome: Outcome }
-  | { type: "asked" | "settled"; approval: Approval }
-);
+export type Milestone = News & { seq: number; at: number };
 
 export const STATUSES = ["running", "paused", "completed", "failed", "cancelled", "condition_not_met"] as const;
 export type Status = (typeof STATUSES)[number];
 
-export interface Agent {
-  step: AgentStep;
+/** One passage through a flow: the run's own, or a loop's for one item. It is at one step at a time. */
+export interface Frame {
+  flow: Flow;
+  /** What references can see, apart from this frame's own outputs. */
+  inherited: JsonObject;
+  outputs: JsonObject;
+  /** The output of the step that ended last. */
+  last: Json;
+  activity?: Activity;
+  item?: { loop: Loop; index: number };
+}
+
+/** A step, begun in a frame. */
+export type Activity = Agent | Task | Review | Loop | Branch;
+
+export interface Begun<Of extends { type: string }> {
+  type: Of["type"];
+  /** The step's id, after those of the loops and items that it is in: `step-2/17/step-2-1`. */
+  id: string;
+  step: Of;
+  frame: Frame;
+  scope: JsonObject;
+  startedAt: number;
+  approvals: Approval[];
+  /** It is over: with an output, or given up along with its item. */
+  ending?: { output: Json } | { cause: Cause };
+}
+
+export interface Agent extends Begun<AgentStep> {
   turns: Turn[];
-  /** The system prompt and the objective, written out when they are first needed. */
+  /** The conversation of earlier runs, once it has been read. */
+  earlier?: Message[];
+  /** What comes before the history, written out when it is first needed. */
   opening?: Message[];
   /** What the model is sent after the opening. It only ever grows, by whole turns. */
   history: Message[];
@@ -66,9 +110,27 @@ export interface Agent {
   wireIds: Set<string>;
   /** How many calls of each tool were let through. */
   callCounts: Map<string, number>;
+  /** Gated calls that a person refused or changed. The same call is not put to them again. */
+  overruled: Call[];
   hasLongResult: boolean;
   backoff?: Backoff;
   answer?: Answer;
+}
+
+export interface Task extends Begun<CallStep> {
+  /** Missing until it is made, and again once a retry has set a failed one aside. */
+  call?: Call;
+}
+
+export type Review = Begun<ApprovalStep>;
+export type Branch = Begun<BranchStep>;
+
+export interface Loop extends Begun<LoopStep> {
+  items: Json[];
+  /** By item, for as many as have been begun. */
+  results: Json[];
+  failures: number;
+  frames: Set<Frame>;
 }
 
 export interface Backoff {
@@ -81,13 +143,19 @@ export interface Backoff {
 export type Answer = { answer: Json; confidence: Json; summary: Json };
 
 export interface Turn {
+  agent: Agent;
+  iteration: number;
+  /** What of the agent's state the request was made from. */
+  asked: { messages: number; hasLongResult: boolean };
   reply: EntryOf<"reply">;
   calls: Call[];
 }
 
 export interface Call {
   id: LocalId;
-  agent: Agent;
+  owner: Agent | Task;
+  /** Missing for a built-in tool, and for one that does not exist. */
+  tool: Tool | undefined;
   asked: RecordedCall;
   /** A reviewer's arguments, which replace the model's. */
   edited?: string;
@@ -95,25 +163,31 @@ export interface Call {
   attempts: number;
   backoff?: Backoff;
   approvals: Approval[];
+  /** What its child run has reported, as of that run's entry `seq`. */
+  child?: { seq: number; spend: Spend; approvals: Map<string, Relayed> };
 }
 
 export type Phase =
   | { is: "held" }
   | { is: "ready" }
   | { is: "running"; deadline: number }
+  | { is: "delegated" }
   | { is: "lost"; reason: string; at: number }
   | { is: "done"; observation: Observation };
 
 /** Its reminder and its escalation are taken off it once they have happened. */
 export interface Approval extends Request {
   id: LocalId;
-  agent: Agent;
-  /** The iteration that led to it. */
-  iteration: number;
+  activity: Activity;
+  /** The agent's turn that led to it. */
+  turn?: Turn;
   askedAt: number;
   notices: Notice[];
   settled?: Settlement;
 }
+
+/** An approval of a run below, as the API shows it. It is decided there. */
+export type Relayed = JsonObject & { id: string; status: string };
 
 /** One message about an approval to one recipient. The fold numbers them, so everyone derives the same ones. */
 export interface Notice {
@@ -134,41 +208,14 @@ export type Settlement = { at: number } & (
   | ({ status: "expired" | "withdrawn" } & Partial<Actor>)
 );
 
-export function startRun(start: RunStart): Run {
-  return {
-    ...start,
-    head: 0,
-    updatedAt: start.createdAt,
-    scope: scopeOf(start),
-    agents: start.plan.steps.map((step) => ({
-      step,
-      turns: [],
-      history: [],
-      allowance: step.maxIterations,
-      freshFrom: 0,
-      wireIds: new Set(),
-      callCounts: new Map(),
-      hasLongResult: false,
-    })),
-    calls: new Map(),
-    approvals: new Map(),
-    pending: [],
-    doubted: new Set(),
-    overruled: [],
-    notices: [],
-    milestones: [],
-    spend: { input: 0, output: 0, usd: 0 },
-  };
-}
-
 export function statusOf(run: Run): Status {
-  return run.outcome?.status ?? (run.pending.length > 0 ? "paused" : "running");
+  return run.outcome?.status ?? (run.pending.length > 0 || run.pendingBelow.size > 0 ? "paused" : "running");
 }
 
-export function agentOf(run: Run, step: string): Agent {
-  const agent = run.agents.find((candidate) => candidate.step.id === step);
-  if (!agent) throw new Error(`The trace of ${run.id} names a step "${step}" that its plan lacks`);
-  return agent;
+export function activityOf(run: Run, id: string): Activity {
+  const activity = run.activities.get(id);
+  if (!activity) throw new Error(`The trace of ${run.id} names a step "${id}" that was never begun`);
+  return activity;
 }
 
 export function callOf(run: Run, id: LocalId): Call {
@@ -181,14 +228,13 @@ export function noticeOf(run: Run, id: string): Notice | undefined {
   return run.notices.find((notice) => notice.id === id);
 }
 
-/** The first agent that has not answered. */
-export function currentAgent(run: Run): Agent | undefined {
-  return run.agents.find((agent) => !agent.answer);
-}
-
-/** The calls of the agent's last turn that have no result yet. Earlier turns never have any. */
-export function openCalls(agent: Agent | undefined): Call[] {
-  return agent?.turns.at(-1)?.calls.filter((call) => call.phase.is !== "done") ?? [];
+/** The calls that have no result yet. Of an agent's turns, only the last can have any. */
+export function openCalls(activity: Activity): Call[] {
+  const calls =
+    activity.type === "agent"
+      ? activity.turns.at(-1)?.calls
+      : activity.type === "call" && activity.call && [activity.call];
+  return calls ? calls.filter((call) => call.phase.is !== "done") : [];
 }
 
 export function observationOf(call: Call): Observation | undefined {
@@ -196,5 +242,22 @@ export function observationOf(call: Call): Observation | undefined {
 }
 
 export function iterationsOf(run: Run): number {
-  return run.agents.reduce((sum, agent) => sum + agent.turns.length, 0);
+  return run.turns.length;
+}
+
+/** The agents outside any loop. */
+export function mainAgents(run: Run): Agent[] {
+  return [...run.activities.values()].filter(
+    (activity): activity is Agent => activity.type === "agent" && !activity.frame.item,
+  );
+}
+
+/** What a completed run comes to: its last agent's answer, or else its last step's output. */
+export function finalAnswerOf(run: Run): Json {
+  return mainAgents(run).at(-1)?.answer?.answer ?? run.root.last;
+}
+
+/** The milestones of the entries after `seq`. */
+export function milestonesAfter(run: Run, seq: number): Milestone[] {
+  return run.milestones.slice(run.milestones.findLastIndex((milestone) => milestone.seq <= seq) + 1);
 }

@@ -2,9 +2,11 @@ import { invalid } from "../errors.ts";
 import { derivedId, newId } from "../ids.ts";
 import { type JsonObject, toJson } from "../json.ts";
 import { FORMAT } from "../run/entries.ts";
+import type { RunStart } from "../run/state.ts";
 import type { RunDocument } from "../store/models.ts";
-import { checkInput } from "../workflow/plan.ts";
+import { checkInput } from "../workflow/needs.ts";
 import { scopeOf } from "../workflow/references.ts";
+import { conversationUpTo } from "./conversation.ts";
 import type { Pinned } from "./pinning.ts";
 import type { Runtime } from "./runtime.ts";
 
@@ -17,6 +19,7 @@ export interface Submission {
   key?: string[];
   /** The run whose conversation this one continues. */
   previousRunId?: string;
+  parent?: RunStart["parent"];
   /** Called once the run is stored, before any worker can hear of it. */
   beforeWake?: (runId: string) => Promise<void>;
 }
@@ -25,12 +28,14 @@ export interface Submission {
 export type Acceptance = { id: string; repeats?: RunDocument };
 
 /** Makes the one durable write after which a run cannot be lost. With a key, that write is also the de-duplication. */
-export async function acceptRun({ store, queue, log }: Runtime, submission: Submission): Promise<Acceptance> {
-  const { org, pinned, input, key } = submission;
+export async function acceptRun(runtime: Runtime, submission: Submission): Promise<Acceptance> {
+  const { store, queue, log } = runtime;
+  const { org, pinned, input, key, previousRunId } = submission;
   const id = key ? derivedId("run", org, ...key) : newId("run");
-  const run = newRun(id, submission);
+  const earlier = previousRunId === undefined ? undefined : await conversationUpTo(runtime, org, previousRunId);
+  const run = { ...newRun(id, submission), earlier };
 
-  const problems = checkInput(pinned.plan, scopeOf({ id, input, createdAt: run.createdAt }));
+  const problems = checkInput(pinned.plan, scopeOf({ id, input }));
   if (problems.length === 0 && (await store.runs.insert(run))) {
     await submission.beforeWake?.(id);
     // If the job is never added, the sweeper finds the run overdue.
@@ -45,9 +50,19 @@ export async function acceptRun({ store, queue, log }: Runtime, submission: Subm
   return { id, repeats };
 }
 
-function newRun(id: string, { org, pinned: { planId, workflow }, input, tags }: Submission): RunDocument {
+function newRun(id: string, { org, pinned: { planId, workflow }, input, tags, parent }: Submission): RunDocument {
   const now = Date.now();
-  const start = { _id: id, format: FORMAT, org, plan: planId, workflow, input: toJson(input), tags, createdAt: now };
+  const start = {
+    _id: id,
+    format: FORMAT,
+    org,
+    plan: planId,
+    workflow,
+    input: toJson(input),
+    tags,
+    parent,
+    createdAt: now,
+  };
   const spend = { input: 0, output: 0, usd: 0 };
   return { ...start, status: "running", seq: 0, iterations: 0, spend, updatedAt: now, dueAt: now };
 }

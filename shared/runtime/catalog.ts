@@ -7,7 +7,7 @@ import { Vault } from "../secrets/vault.ts";
 import { ownerOf } from "../store/definitions.ts";
 import type { Store } from "../store/store.ts";
 import type { Action } from "../workflow/action.ts";
-import type { Surroundings } from "../workflow/compile.ts";
+import type { Surroundings } from "../workflow/builder.ts";
 import type { Provider } from "../workflow/provider.ts";
 
 /** What is resolved at each use and never pinned, so that a change reaches waiting runs. */

@@ -1,12 +1,14 @@
 import { parseStored, toJson } from "../json.ts";
 import type { Entry, Happening } from "../run/entries.ts";
-import { apply } from "../run/fold.ts";
+import { childId, orphansOf } from "../run/family.ts";
+import { apply, startRun } from "../run/fold.ts";
 import { dueAt } from "../run/next.ts";
-import { iterationsOf, type Run, startRun } from "../run/state.ts";
+import { iterationsOf, milestonesAfter, type Run } from "../run/state.ts";
 import { viewApprovalInList } from "../run/views/approval.ts";
 import { progressOf } from "../run/views/status.ts";
 import type { Projection } from "../store/models.ts";
 import { post } from "./outbox.ts";
+import { reportToParent } from "./reports.ts";
 import type { Runtime } from "./runtime.ts";
 
 export interface Manner {
@@ -14,6 +16,8 @@ export interface Manner {
   fold?: (run: Run, entry: Entry) => void;
   /** How long an append outlasts an outage of MongoDB. */
   patienceMs?: number;
+  /** Opens the run as it stood at this entry, only to read it. */
+  upTo?: number;
 }
 
 /** One run's trace, folded, with the means to follow it and add to it. Its methods must not overlap. */
@@ -48,13 +52,23 @@ export class Journal {
     const [stored, entries] = await Promise.all([runs.get(id), traces.readFrom({ runId: id, seq: 1 })]);
     if (!stored || (org !== undefined && stored.org !== org)) return undefined;
 
-    const { createdAt, workflow, tags } = stored;
+    const { createdAt, workflow, tags, parent, earlier } = stored;
     const plan = await plans.get(stored.plan);
-    const run = startRun({ id, org: stored.org, plan, input: parseStored(stored.input), createdAt, workflow, tags });
+    const run = startRun({
+      id,
+      org: stored.org,
+      plan,
+      input: parseStored(stored.input),
+      createdAt,
+      workflow,
+      tags,
+      parent,
+      earlier,
+    });
     const journal = new Journal(runtime, run, manner);
     journal.size = stored.input.length;
     journal.#settledAt = stored.seq;
-    for (const entry of entries) journal.#take(entry, entry.unsettled);
+    for (const entry of entries.slice(0, manner.upTo)) journal.#take(entry, entry.unsettled);
     return journal;
   }
 
@@ -66,10 +80,11 @@ export class Journal {
 
   /** Appends what was decided from the run as it stands. If someone else moved first, it folds their move instead. */
   async append(happening: Happening, at: number, fromOutside: boolean = false): Promise<"appended" | "superseded"> {
-    const { id: runId, head, outcome, pending } = this.run;
+    const { id: runId, head, outcome, pending, children } = this.run;
     const entry = { ...happening, at };
     // The sweeper is not looking at a run that is at rest, so a crash before `settle` must leave a mark to find.
-    const unsettled = fromOutside || outcome !== undefined || pending.length > 0;
+    const unsettled =
+      fromOutside || outcome !== undefined || pending.length > 0 || (children.size > 0 && dueAt(this.run, at) !== at);
     const result = await this.#runtime.store.traces.appendAt(
       { runId, seq: head + 1 },
       entry,
@@ -90,11 +105,27 @@ export class Journal {
     this.#fold(this.run, entry);
   }
 
+  /** Appends what `command` makes of the run, from outside its steps. Whenever someone else gets in first, it is asked again. */
+  async change(command: (run: Run, now: number) => Happening | undefined): Promise<Happening | undefined> {
+    for (;;) {
+      const now = Date.now();
+      const happening = command(this.run, now);
+      if (!happening || (await this.append(happening, now, true)) === "appended") return happening;
+    }
+  }
+
+  /** An approval has opened or closed, and nobody may have been told. */
+  get hasNews(): boolean {
+    const { run } = this;
+    const mayHave = run.approvals.size > 0 || run.children.size > 0;
+    return mayHave && milestonesAfter(run, this.#settledAt).some((news) => "approval" in news);
+  }
+
   get isUnsettled(): boolean {
     return this.#unsettled.length > 0;
   }
 
-  /** Makes the queue, the deliveries and the projection agree with the trace. Anyone may do it, any number of times. */
+  /** Makes the queue, the deliveries, its parent and children and the projection agree with the trace. Anyone may do it, any number of times. */
   async settle(now: number): Promise<void> {
     const { queue, store, signals } = this.#runtime;
     const { run } = this;
@@ -108,6 +139,8 @@ export class Journal {
       run,
       run.notices.filter(({ seq }) => seq > this.#settledAt),
     );
+    await Promise.all(orphansOf(run).map((call) => this.#cancelChild(childId(run, call))));
+    await reportToParent(this.#runtime, run, this.#settledAt, this.#patienceMs);
     // These two take the run out of the sweeper's sight, so they come last.
     await store.runs.projectUnlessNewer({ id: run.id, projection: project(run, due) });
     if (marks.length > 0)
@@ -118,6 +151,14 @@ export class Journal {
     this.#unsettled = [];
     this.#settledAt = run.head;
     signals.runSettled(run.id);
+  }
+
+  async #cancelChild(id: string): Promise<void> {
+    const child = await Journal.open(this.#runtime, id, this.run.org, { patienceMs: this.#patienceMs });
+    await child?.change(({ outcome }) =>
+      outcome ? undefined : { type: "cancelled", by: this.run.id, channel: "parent" },
+    );
+    await child?.settle(Date.now());
   }
 }
 
@@ -135,6 +176,7 @@ function project(run: Run, due: number | undefined): Projection {
 function sizeOf(entry: Entry): number {
   const overhead = 500;
   if (entry.type === "result") return overhead + entry.output.length;
+  if (entry.type === "called") return overhead + entry.call.arguments.length;
   if (entry.type !== "reply") return overhead;
   const own = overhead + entry.text.length + (entry.native?.length ?? 0);
   return entry.calls.reduce((sum, call) => sum + overhead + call.arguments.length, own);

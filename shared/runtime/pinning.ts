@@ -1,13 +1,21 @@
-import { Refusal, refuseIfAny } from "../errors.ts";
+import { describeProblems, type Problem, Refusal, refuseIfAny } from "../errors.ts";
 import { parseStored } from "../json.ts";
+import { LIMITS } from "../limits.ts";
 import type { RunStart } from "../run/state.ts";
-import type { Action } from "../workflow/action.ts";
-import { actionsUsedBy, compile } from "../workflow/compile.ts";
+import type { Action, WorkflowAction } from "../workflow/action.ts";
+import type { Surroundings } from "../workflow/builder.ts";
+import { compile } from "../workflow/compile.ts";
+import { type Definition, definitionSchema } from "../workflow/definition.ts";
 import { check } from "../workflow/fields.ts";
+import { inputSchemaOf } from "../workflow/needs.ts";
 import type { Plan } from "../workflow/plan.ts";
 import type { Provider } from "../workflow/provider.ts";
-import { type Definition, definitionSchema, type ReactProperties } from "../workflow/steps.ts";
+import type { ReactProperties } from "../workflow/steps.ts";
 import type { Runtime } from "./runtime.ts";
+
+const NOTHING: Surroundings = { actions: new Map(), providers: new Map(), defaultModel: "", canEmail: false };
+/** For accepting a child run. Its work has no deadline. */
+const START_TIMEOUT_MS = 30_000;
 
 /** A stored plan, which a run keeps whatever is edited or deleted after it starts. */
 export interface Pinned {
@@ -28,19 +36,86 @@ export interface Pending {
   workflows: ReadonlyMap<string, Definition>;
 }
 
-/** The plan of a definition with the organisation's actions as they are now. Refuses one that cannot run. */
+/** The plan of a definition with the organisation's actions and workflows as they are now. Refuses one that cannot run. */
 export async function planFor(
-  { catalog }: Runtime,
+  runtime: Runtime,
   org: string,
   definition: Definition,
-  { pending, placeOf }: { pending?: Pending; placeOf?: () => string } = {},
+  { pending, name }: { pending?: Pending; name?: string } = {},
 ): Promise<Plan> {
-  const stored = await catalog.surroundings(org, actionsUsedBy(definition));
-  const actions = new Map([...stored.actions, ...(pending?.actions ?? [])]);
-  const providers = new Map([...stored.providers, ...(pending?.providers ?? [])]);
-  const { plan, problems } = compile(definition, { ...stored, actions, providers }, placeOf);
+  const { plan, problems } = await new Planner(runtime, org, pending).plan(definition, name ? [name] : []);
   refuseIfAny(problems);
   return plan;
+}
+
+/** A workflow as something to call, and how many levels of runs that call can lead to. */
+type Child = { action: WorkflowAction; depth: number } | string;
+
+/** Compiles a definition along with the workflows that it calls, each of them once. */
+class Planner {
+  readonly #runtime: Runtime;
+  readonly #org: string;
+  readonly #pending: Pending | undefined;
+  readonly #children = new Map<string, Child>();
+
+  constructor(runtime: Runtime, org: string, pending: Pending | undefined) {
+    this.#runtime = runtime;
+    this.#org = org;
+    this.#pending = pending;
+  }
+
+  /** `callers` are the workflows on the way here. */
+  async plan(definition: Definition, callers: string[]): Promise<{ plan: Plan; problems: Problem[]; depth: number }> {
+    // Compiling against nothing tells what it needs.
+    const { wanted } = compile(definition, NOTHING);
+    const stored = await this.#runtime.catalog.surroundings(this.#org, [...wanted.action]);
+    const workflows = new Map<string, WorkflowAction | string>();
+    let depth = 0;
+    for (const name of wanted.workflow) {
+      const child = this.#children.get(name) ?? (await this.#child(name, callers));
+      this.#children.set(name, child);
+      workflows.set(name, typeof child === "string" ? child : child.action);
+      if (typeof child !== "string") depth = Math.max(depth, child.depth);
+    }
+    const actions = new Map([...stored.actions, ...(this.#pending?.actions ?? [])]);
+    const providers = new Map([...stored.providers, ...(this.#pending?.providers ?? [])]);
+    return { ...compile(definition, { ...stored, actions, providers, workflows }), depth };
+  }
+
+  async #child(name: string, callers: string[]): Promise<Child> {
+    const tooDeep = `"${name}" would nest runs more than ${LIMITS.childDepth} levels deep`;
+    if (callers.includes(name))
+      return `workflows would call each other without end (${[...callers, name].join(" → ")})`;
+    if (callers.length > LIMITS.childDepth) return tooDeep;
+    const { definitions, plans } = this.#runtime.store;
+    const stored = await definitions.find({ org: this.#org, kind: "workflow" }, name);
+    const published = stored?.published;
+    const definition = this.#pending?.workflows.get(name) ?? (published && definitionIn(published.body));
+    if (!definition)
+      return stored
+        ? `the workflow "${name}" is not published`
+        : `there is no workflow "${name}": create it with POST /workflows`;
+
+    const { plan, problems, depth } = await this.plan(definition, [...callers, name]);
+    if (problems.length > 0) return `the workflow "${name}" cannot run: ${describeProblems(problems.slice(0, 1))}`;
+    if (depth >= LIMITS.childDepth) return tooDeep;
+    const action: WorkflowAction = {
+      kind: "workflow",
+      action_name:
+        (stored?.name ?? name)
+          .replace(/[^\w-]/g, "_")
+          .replace(/^_+/, "")
+          .slice(0, 64) || "workflow",
+      description: published && parseStored<{ description?: string }>(published.body).description,
+      parameters: inputSchemaOf(plan),
+      on_unknown: "ask",
+      timeout_ms: START_TIMEOUT_MS,
+      workflow: { id: stored?._id ?? "", version: published?.version ?? null },
+      // A plan that is only being checked is not stored.
+      planId: this.#pending ? "" : await plans.pin(this.#org, plan),
+    };
+    return { action, depth: depth + 1 };
+  }
 }
 
 async function pin({ store }: Runtime, org: string, plan: Plan): Promise<Pinned> {
@@ -58,7 +133,11 @@ export function pinWorkflow(runtime: Runtime, org: string, idOrName: string, dra
         `The workflow is not published: POST /workflows/${stored._id}/publish, or add ?draft=true.`,
       );
     }
-    const pinned = await pin(runtime, org, await planFor(runtime, org, definitionIn(chosen.body)));
+    const pinned = await pin(
+      runtime,
+      org,
+      await planFor(runtime, org, definitionIn(chosen.body), { name: stored.name }),
+    );
     return { ...pinned, workflow: { id: stored._id, version: chosen.version } };
   });
 }
@@ -70,9 +149,12 @@ export async function pinAgent(
   config: Omit<ReactProperties, "mode" | "objective">,
 ): Promise<Pinned> {
   const properties: ReactProperties = { ...config, mode: "react", objective: "{{input.objective}}" };
-  return pin(
-    runtime,
-    org,
-    await planFor(runtime, org, { actions: [{ type: "loop", properties }] }, { placeOf: () => "" }),
+  const { plan, problems } = await new Planner(runtime, org, undefined).plan(
+    { actions: [{ type: "loop", properties }] },
+    [],
   );
+  refuseIfAny(
+    problems.map(({ field, message }) => ({ field: field.replace("definition.actions.0.properties.", ""), message })),
+  );
+  return pin(runtime, org, plan);
 }

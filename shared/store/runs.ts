@@ -78,6 +78,8 @@ export class Runs {
   }
 
   #page(filter: Filter, key: SortKey, order: 1 | -1, after: Bookmark | undefined, limit: number): Promise<RunRow[]> {
-    return findPage(this.#collection, filter, { key, order, after, limit }).project<RunRow>({ input: 0 }).toArray();
+    return findPage(this.#collection, filter, { key, order, after, limit })
+      .project<RunRow>({ input: 0, earlier: { $slice: -1 } })
+      .toArray();
   }
 }

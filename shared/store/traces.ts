@@ -11,6 +11,8 @@ export interface Position {
 }
 
 const traceId = ({ runId, seq }: Position): string => `${runId}:${String(seq).padStart(7, "0")}`;
+// ";" is the character after ":".
+const rangeFrom = (start: Position): object => ({ $gte: traceId(start), $lt: `${start.runId};` });
 const runIdOf = (id: string): string => id.slice(0, id.lastIndexOf(":"));
 
 const TOKEN_PREFIX = randomBytes(6).toString("base64url");
@@ -51,6 +53,15 @@ export class Traces {
     });
   }
 
+  /** The number of the run's last entry. */
+  async headOf(runId: string): Promise<number> {
+    const last = await this.#collection.findOne(
+      { _id: rangeFrom({ runId, seq: 1 }) },
+      { projection: { _id: 1 }, sort: { _id: -1 } },
+    );
+    return last ? Number(last._id.slice(runId.length + 1)) : 0;
+  }
+
   /** The entries from this position on. Nearly always there are none, which the index alone can tell. */
   async readFrom(start: Position): Promise<TraceDocument[]> {
     if (!(await this.#exists(traceId(start)))) return [];
@@ -69,8 +80,7 @@ export class Traces {
   }
 
   async #findRanges(starts: Position[]): Promise<TraceDocument[][]> {
-    // ";" is the character after ":".
-    const ranges = starts.map((start) => ({ _id: { $gte: traceId(start), $lt: `${start.runId};` } }));
+    const ranges = starts.map((start) => ({ _id: rangeFrom(start) }));
     const found = await this.#collection.find({ $or: ranges }, { sort: { _id: 1 }, batchSize: 10_000 }).toArray();
     const byRun = new Map(starts.map(({ runId }) => [runId, [] as TraceDocument[]]));
     for (const document of found) byRun.get(runIdOf(document._id))?.push(document);

@@ -1,15 +1,15 @@
 import type { Problem } from "../errors.ts";
-import { isObject, type JsonObject } from "../json.ts";
+import { isObject, type JsonObject, toJson } from "../json.ts";
 import { memoize } from "../memoize.ts";
 import { messageOf } from "../text.ts";
-import type { Action } from "./action.ts";
+import type { Callable } from "./action.ts";
 import { previewHttpRequest, UnplaceableArgument } from "./http-request.ts";
 import { checkHttpAction, httpPlaceholders } from "./http-template.ts";
 import { compileSchema, type Validator } from "./json-schema.ts";
 import { fill, parseTemplate, pathsIn, rootOf } from "./template.ts";
 
 /** What must be known about a kind of action without running it. */
-interface Kind<Of extends Action> {
+interface Kind<Of extends Callable> {
   placeholders(action: Of): string[];
   repeatable(action: Of): boolean;
   problems(action: Of): Problem[];
@@ -17,7 +17,7 @@ interface Kind<Of extends Action> {
   preview(action: Of, args: JsonObject): string;
 }
 
-const KINDS: { [Name in Action["kind"]]: Kind<Extract<Action, { kind: Name }>> } = {
+const KINDS: { [Name in Callable["kind"]]: Kind<Extract<Callable, { kind: Name }>> } = {
   http: {
     placeholders: httpPlaceholders,
     repeatable: (action) => action.http_method !== "POST" && action.http_method !== "PATCH",
@@ -30,16 +30,23 @@ const KINDS: { [Name in Action["kind"]]: Kind<Extract<Action, { kind: Name }>> }
     problems: () => [],
     preview: (action, args) => fill(parseTemplate(action.template), args),
   },
+  workflow: {
+    placeholders: () => [],
+    // Starting a child again finds the one that is there.
+    repeatable: () => true,
+    problems: () => [],
+    preview: (_, args) => toJson(args),
+  },
 };
 
-const kindOf = (action: Action): Kind<Action> => KINDS[action.kind];
+const kindOf = (action: Callable): Kind<Callable> => KINDS[action.kind];
 
-export function isSafeToRepeat(action: Action): boolean {
+export function isSafeToRepeat(action: Callable): boolean {
   return action.idempotent ?? kindOf(action).repeatable(action);
 }
 
 /** What a call would send, with its secrets masked, or why it cannot be sent. */
-export function previewOf(action: Action, args: JsonObject): { text: string } | { problem: string } {
+export function previewOf(action: Callable, args: JsonObject): { text: string } | { problem: string } {
   try {
     return { text: kindOf(action).preview(action, args) };
   } catch (error) {
@@ -52,12 +59,12 @@ export type Parameters = JsonObject & { properties: JsonObject; required: string
 
 const ANY_SCALAR = { type: ["string", "number", "boolean"] };
 
-function declaredProperties({ parameters }: Action): JsonObject {
+function declaredProperties({ parameters }: Callable): JsonObject {
   return isObject(parameters?.properties) ? parameters.properties : {};
 }
 
 /** The declared schema, plus a required scalar for each placeholder that it leaves out. */
-export const parametersOf = memoize((action: Action): Parameters => {
+export const parametersOf = memoize((action: Callable): Parameters => {
   const declared = declaredProperties(action);
   const roots = new Set(kindOf(action).placeholders(action).map(rootOf));
   const implied = [...roots].filter((root) => !Object.hasOwn(declared, root));
@@ -71,11 +78,11 @@ export const parametersOf = memoize((action: Action): Parameters => {
 });
 
 export const validatorOf = memoize(
-  (action: Action): Validator => compileSchema({ unevaluatedProperties: false, ...parametersOf(action) }),
+  (action: Callable): Validator => compileSchema({ unevaluatedProperties: false, ...parametersOf(action) }),
 );
 
 /** What is wrong with an action beyond the types of its fields. */
-export function checkAction(action: Action): Problem[] {
+export function checkAction(action: Callable): Problem[] {
   const nested = kindOf(action)
     .placeholders(action)
     .filter((path) => path.includes(".") && !Object.hasOwn(declaredProperties(action), rootOf(path)))
@@ -86,7 +93,7 @@ export function checkAction(action: Action): Problem[] {
   return [...kindOf(action).problems(action), ...nested, ...checkParameters(action)];
 }
 
-function checkParameters(action: Action): Problem[] {
+function checkParameters(action: Callable): Problem[] {
   if (!action.parameters) return [];
   const { type, properties } = action.parameters;
   if (type !== "object" && (type !== undefined || properties === undefined)) {

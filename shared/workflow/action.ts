@@ -51,3 +51,12 @@ export const actionUpdateSchema = z.discriminatedUnion(
 export type HttpAction = z.output<typeof httpAction>;
 export type LlmAction = z.output<typeof llmAction>;
 export type Action = z.output<typeof actionSchema>;
+
+/** A workflow as something to call. It exists only in plans, where it pins the child's own. */
+export interface WorkflowAction extends Pick<Action, keyof typeof common> {
+  kind: "workflow";
+  workflow: { id: string; version: number | null };
+  planId: string;
+}
+
+export type Callable = Action | WorkflowAction;

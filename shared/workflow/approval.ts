@@ -1,8 +1,8 @@
 import { z } from "zod";
 import { isObject } from "../json.ts";
 import { LIMITS } from "../limits.ts";
-import { conditionProblem, referencesInCondition } from "./condition.ts";
-import { jsonObject, unsupportedChoice } from "./fields.ts";
+import { conditionSchema, referencesInCondition } from "./condition.ts";
+import { unsupportedChoice } from "./fields.ts";
 import { FORMS, type Form } from "./recipients.ts";
 import { referencesIn, SCOPE_ROOTS } from "./references.ts";
 import { rootOf } from "./template.ts";
@@ -53,9 +53,7 @@ const delivery = {
 
 const GATE_ROOTS = ["args", ...SCOPE_ROOTS];
 
-const when = jsonObject.superRefine((condition, context) => {
-  const problem = conditionProblem(condition);
-  if (problem) return context.addIssue(problem);
+const when = conditionSchema.superRefine((condition, context) => {
   const stray = referencesInCondition(condition).find((path) => !GATE_ROOTS.includes(rootOf(path)));
   if (stray) context.addIssue(`"${stray}" refers to nothing: an argument is @args.NAME`);
 });

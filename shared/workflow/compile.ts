@@ -1,115 +1,49 @@
 import type { Problem } from "../errors.ts";
-import type { Json } from "../json.ts";
-import type { Action } from "./action.ts";
-import { parametersOf } from "./action-kinds.ts";
-import { checkDelivery, gateOf, policyOf } from "./approval.ts";
-import { isBuiltIn } from "./built-in-tools.ts";
-import type { AgentStep, Plan, Tool } from "./plan.ts";
-import { DEFAULT_PROVIDER, splitModel } from "./provider.ts";
-import { referencesIn, SCOPE_ROOTS } from "./references.ts";
-import type { Definition, ReactProperties } from "./steps.ts";
-import { rootOf } from "./template.ts";
+import { LIMITS } from "../limits.ts";
+import { Builder, type Surroundings } from "./builder.ts";
+import { compileGraph } from "./compile-graph.ts";
+import { compileSteps } from "./compile-steps.ts";
+import type { Definition } from "./definition.ts";
+import { danglingReferences } from "./needs.ts";
+import { allSteps, type Flow, type Plan } from "./plan.ts";
+import { SCOPE_ROOTS } from "./references.ts";
 
-/** What a definition may refer to in its organisation. */
-export interface Surroundings {
-  actions: ReadonlyMap<string, Action>;
-  providers: ReadonlyMap<string, unknown>;
-  defaultModel: string;
-  canEmail: boolean;
-}
-
-type Report = (field: string, message: string) => void;
-
-export function actionsUsedBy(definition: Definition): string[] {
-  return definition.actions.flatMap((step) => step.properties.tools.map((tool) => tool.name));
-}
-
-/** The plan is only good if there are no problems. `placeOf` names a step's properties in them. */
+/** The plan is only good if there are no problems. `wanted` names what the definition looked for in its surroundings. */
 export function compile(
   definition: Definition,
   surroundings: Surroundings,
-  placeOf: (index: number) => string = (index) => `definition.actions.${index}.properties.`,
-): { plan: Plan; problems: Problem[] } {
-  const problems: Problem[] = [];
-  const steps = definition.actions.map(({ properties }, index) =>
-    compileAgent(`step-${index + 1}`, properties, surroundings, (field, message) => {
-      problems.push({ field: placeOf(index) + field, message });
-    }),
-  );
-  return { plan: { steps }, problems };
-}
+): { plan: Plan; problems: Problem[]; wanted: Builder["wanted"] } {
+  const { actions, nodes = [], edges = [], condition } = definition;
+  const builder = new Builder(surroundings);
+  const flow = actions ? compileSteps(builder, actions, "definition.actions") : compileGraph(builder, nodes, edges);
+  const plan = condition ? behindCondition(builder, condition, flow) : flow;
 
-function compileAgent(id: string, properties: ReactProperties, surroundings: Surroundings, report: Report): AgentStep {
-  const { objective, system_prompt, on_stuck, approval, model = surroundings.defaultModel } = properties;
-  const modelProblem = checkModel(model, surroundings.providers);
-  if (modelProblem) report("model", modelProblem);
-  const deliveryProblem = checkDelivery(approval, surroundings.canEmail);
-  if (deliveryProblem) report("approval", deliveryProblem);
-  checkReferences("objective", objective, report);
-  checkReferences("system_prompt", system_prompt, report);
-  checkReferences("on_stuck.hint", on_stuck.hint, report);
-  return {
-    type: "agent",
-    id,
-    model,
-    objective,
-    systemPrompt: system_prompt,
-    tools: compileTools(properties, surroundings, report),
-    maxIterations: properties.max_iterations,
-    stuck: { after: on_stuck.iterations, reaction: on_stuck.action, hint: on_stuck.hint },
-    policy: policyOf(approval),
-    resultKey: properties.result_key,
-  };
-}
-
-function compileTools(
-  { tools: listed, approval }: ReactProperties,
-  surroundings: Surroundings,
-  report: Report,
-): Tool[] {
-  return listed.flatMap(({ name, bind = {}, max_calls }, index) => {
-    const place = `tools.${index}`;
-    if (isBuiltIn(name)) {
-      if (max_calls || Object.keys(bind).length > 0)
-        report(place, `${name} is built in and takes no bind or max_calls`);
-      return [];
-    }
-    const action = surroundings.actions.get(name);
-    if (!action) {
-      report(`${place}.name`, `there is no action "${name}": create it with POST /actions`);
-      return [];
-    }
-    if (listed.findIndex((other) => other.name === name) < index) report(`${place}.name`, `"${name}" is listed twice`);
-    for (const { field, message } of checkNeeds(action, surroundings))
-      report(`${place}.name`, `the ${field} of "${name}": ${message}`);
-    for (const [argument, value] of Object.entries(bind)) {
-      const isParameter = Object.hasOwn(parametersOf(action).properties, argument);
-      if (!isParameter) report(`${place}.bind.${argument}`, `"${name}" has no such parameter`);
-      checkReferences(`${place}.bind.${argument}`, value, report);
-    }
-    return { action, bind, maxCalls: max_calls, policy: policyOf({ ...approval, ...gateOf(action) }) };
-  });
-}
-
-/** What an action needs from its organisation and this Pawl, and does not find. */
-export function checkNeeds(action: Action, { providers, canEmail }: Surroundings): Problem[] {
-  const found = {
-    model: action.kind === "llm" && action.model && checkModel(action.model, providers),
-    approval: checkDelivery(gateOf(action), canEmail),
-  };
-  return Object.entries(found).flatMap(([field, message]) => (message ? { field, message } : []));
-}
-
-function checkModel(reference: string, providers: Surroundings["providers"]): string | undefined {
-  const { provider, model } = splitModel(reference);
-  if (!model) return `"${reference}" names no model: write provider::model`;
-  if (provider === DEFAULT_PROVIDER || providers.has(provider)) return undefined;
-  return `there is no provider "${provider}": create it with POST /providers`;
-}
-
-function checkReferences(field: string, value: Json | undefined, report: Report): void {
-  for (const path of referencesIn(value)) {
-    if (SCOPE_ROOTS.includes(rootOf(path))) continue;
-    report(field, `"${path}" refers to nothing: a reference starts with one of ${SCOPE_ROOTS.join(", ")}`);
+  for (const { step, field, message } of danglingReferences(plan, SCOPE_ROOTS))
+    builder.report(`${builder.places.get(step.id)}${field}`, message);
+  if (allSteps(plan).length > LIMITS.steps)
+    builder.report("definition", `has more than ${LIMITS.steps} steps: split it into workflows`);
+  if (widthOf(plan) > LIMITS.itemsAtOnce) {
+    builder.report(
+      "definition",
+      `its nested loops could work on more than ${LIMITS.itemsAtOnce} items at once: lower a max_concurrency`,
+    );
   }
+  return { plan, problems: builder.problems, wanted: builder.wanted };
+}
+
+function behindCondition(builder: Builder, condition: NonNullable<Definition["condition"]>, { steps }: Flow): Flow {
+  // The dots keep these ids apart from any card's.
+  const id = builder.locate({ id: ".condition", place: "definition." });
+  return {
+    steps: [
+      // Doing nothing is safe, and a webhook of another kind often lacks the very fields that the condition reads.
+      { type: "branch", id, condition, next: steps[0]?.id, otherwise: ".not-met", ifUnknown: false, isImplied: true },
+      ...steps,
+      { type: "end", id: ".not-met", status: "condition_not_met" },
+    ],
+  };
+}
+
+function widthOf({ steps }: Flow): number {
+  return Math.max(1, ...steps.map((step) => (step.type === "foreach" ? step.concurrency * widthOf(step.body) : 1)));
 }

@@ -1,6 +1,7 @@
 import { compareNumber } from "lossless-json";
 import { isObject, type Json, type JsonObject, RawJson, toJson } from "../json.ts";
 import { messageOf } from "../text.ts";
+import { jsonObject } from "./fields.ts";
 import { linearRegExp } from "./pattern.ts";
 import { referencesIn, resolve } from "./references.ts";
 import { lookUp } from "./template.ts";
@@ -111,3 +112,8 @@ function comparisonProblem(operator: string, operands: Json): string | undefined
     return `the pattern of matches is not usable: ${messageOf(error)}`;
   }
 }
+
+export const conditionSchema = jsonObject.superRefine((condition, context) => {
+  const problem = conditionProblem(condition);
+  if (problem) context.addIssue({ code: "custom", message: problem, continue: false });
+});

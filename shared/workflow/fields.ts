@@ -38,11 +38,22 @@ function unsupported(given: unknown, choices: readonly unknown[]): string {
 const missingField: z.core.$ZodErrorMap = (issue) =>
   issue.code === "invalid_type" && issue.input === undefined ? "is required" : undefined;
 
-/** Parses `value`, or throws a Refusal that names each field at fault. `whole` is what to call the value itself. */
-export function check<T>(schema: z.ZodType<T>, value: unknown, whole: string): T {
+/** Parses `value`, or names each field at fault. `whole` is what to call the value itself. */
+export function problemsWith<T>(
+  schema: z.ZodType<T>,
+  value: unknown,
+  whole: string,
+): { value: T } | { problems: Problem[] } {
   const result = schema.safeParse(value, { error: missingField });
-  if (result.success) return result.data;
-  throw invalid(result.error.issues.flatMap((issue) => problemsIn(issue, [], whole)));
+  if (result.success) return { value: result.data };
+  return { problems: result.error.issues.flatMap((issue) => problemsIn(issue, [], whole)) };
+}
+
+/** Parses `value`, or throws the Refusal that names its problems. */
+export function check<T>(schema: z.ZodType<T>, value: unknown, whole: string): T {
+  const read = problemsWith(schema, value, whole);
+  if ("problems" in read) throw invalid(read.problems);
+  return read.value;
 }
 
 function problemsIn(issue: z.core.$ZodIssue, above: PropertyKey[], whole: string): Problem[] {
@@ -57,5 +68,13 @@ function problemsIn(issue: z.core.$ZodIssue, above: PropertyKey[], whole: string
   return [{ field: path.join(".") || whole, message: issue.message }];
 }
 
-const isOtherType = ({ code, path }: z.core.$ZodIssue): boolean =>
-  path.length === 0 && (code === "invalid_type" || code === "invalid_value");
+/** The value is not of this form at all: it has another JSON type, or its field `type` names another. */
+function isOtherType(issue: z.core.$ZodIssue): boolean {
+  if (issue.path.length === 0)
+    return (
+      issue.code === "invalid_type" ||
+      issue.code === "invalid_value" ||
+      (issue.code === "invalid_union" && issue.errors.length === 0)
+    );
+  return issue.path.length === 1 && issue.path[0] === "type" && issue.code !== "invalid_union";
+}

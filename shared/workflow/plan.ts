@@ -1,87 +1,118 @@
-import type { Problem } from "../errors.ts";
-import type { JsonObject } from "../json.ts";
+import type { Json, JsonObject } from "../json.ts";
 import { memoize } from "../memoize.ts";
-import type { Action } from "./action.ts";
-import { validatorOf } from "./action-kinds.ts";
-import { type Channel, channelsOf, type Policy } from "./approval.ts";
-import { checkRecipients } from "./recipients.ts";
-import { referencesIn, resolve } from "./references.ts";
-import { lookUp, rootOf } from "./template.ts";
+import type { Callable } from "./action.ts";
+import type { Policy } from "./approval.ts";
+import type { Condition } from "./condition.ts";
+import { resolve } from "./references.ts";
 
 /**
  * What a run executes: a definition with its defaults filled in and its actions copied. Whatever format it was
  * written in, it is plain JSON that never changes, stored once and shared by the runs that pin it.
  */
-export interface Plan {
+export type Plan = Flow;
+
+/** Steps that lead to one another, with no cycle. The first is where it starts, and each comes before those it leads to. */
+export interface Flow {
   steps: Step[];
 }
 
-export type Step = AgentStep;
+export type Step = AgentStep | CallStep | ApprovalStep | LoopStep | BranchStep | EndStep;
 
-export interface AgentStep {
-  type: "agent";
+interface Linked {
   id: string;
+  /** Without one, the flow ends here. */
+  next?: string;
+  /** The name under which later steps see this one's output. */
+  outputKey?: string;
+}
+
+export interface AgentStep extends Linked {
+  type: "agent";
   model: string;
   objective: string;
   systemPrompt?: string;
+  temperature?: number;
+  maxTokens?: number;
+  /** It is told to answer in plain text, which a listener can watch being written. */
+  chats?: boolean;
   tools: Tool[];
   maxIterations: number;
   stuck: { after: number; reaction: "fail" | "escalate" | "retry_with_hint"; hint?: string };
   /** For the approvals that are not about an action's call. */
   policy: Policy;
-  resultKey: string;
+}
+
+/** One call that the definition makes itself. */
+export interface CallStep extends Linked {
+  type: "call";
+  tool: Tool;
+  arguments: Json;
+}
+
+export interface ApprovalStep extends Linked {
+  type: "approval";
+  question: string;
+  payload?: Json;
+  onReject: "cancel" | "continue";
+  policy: Policy;
+}
+
+export interface LoopStep extends Linked {
+  type: "foreach";
+  items: string;
+  variable: string;
+  body: Flow;
+  concurrency: number;
+  onError: "stop" | "continue";
+  collects: boolean;
+}
+
+/** Goes to `next` if its condition holds. */
+export interface BranchStep extends Linked {
+  type: "branch";
+  condition: Condition;
+  otherwise?: string;
+  /** The safe way, if there is one, for a condition that cannot be evaluated. Without it the step fails. */
+  ifUnknown?: boolean;
+  /** It stands for a step's filter, and is no step of the author's. */
+  isImplied?: boolean;
+}
+
+/** An end other than success. */
+export interface EndStep extends Linked {
+  type: "end";
+  status: "failed" | "condition_not_met";
+  message?: string;
 }
 
 export interface Tool {
-  action: Action;
+  action: Callable;
   bind: JsonObject;
   maxCalls?: number;
   /** For approvals about its calls: its gate's settings over the step's. */
   policy: Policy;
 }
 
-export function findTool(step: AgentStep, name: string): Tool | undefined {
-  return step.tools.find((tool) => tool.action.action_name === name);
+export const stepsById = memoize((flow: Flow) => new Map(flow.steps.map((step) => [step.id, step])));
+
+/** Where a step can lead. Undefined is the flow's end. */
+export function exitsOf(step: Step): (string | undefined)[] {
+  return step.type === "branch" ? [step.next, step.otherwise] : [step.next];
+}
+
+/** Every step, those inside loops included. */
+export function allSteps(flow: Flow): Step[] {
+  return flow.steps.flatMap((step) => (step.type === "foreach" ? [step, ...allSteps(step.body)] : step));
+}
+
+export function toolsOf(step: Step): Tool[] {
+  return step.type === "agent" ? step.tools : step.type === "call" ? [step.tool] : [];
+}
+
+export function findTool(step: Step, name: string): Tool | undefined {
+  return toolsOf(step).find((tool) => tool.action.action_name === name);
 }
 
 export function boundArguments(tool: Tool, scope: JsonObject): JsonObject {
   return resolve(tool.bind, scope) as JsonObject;
-}
-
-/** The channels that take a recipient from the input. */
-const openChannelsOf = memoize((plan: Plan): Channel[] => {
-  const channels = plan.steps.flatMap((step) => [step, ...step.tools]).flatMap(({ policy }) => channelsOf(policy));
-  const open = channels.filter((channel) => referencesIn(channel).length > 0);
-  return [...new Map(open.map((channel) => [JSON.stringify(channel), channel])).values()];
-});
-
-const referencesOf = memoize((plan: Plan): string[] => {
-  const values = plan.steps.flatMap(({ objective, systemPrompt = null, stuck, tools }) => [
-    [objective, systemPrompt, stuck.hint ?? null],
-    tools.map((tool) => tool.bind),
-  ]);
-  return [...new Set(referencesIn([values, openChannelsOf(plan)]))];
-});
-
-/** What keeps a run from starting with this scope: a placeholder with no value, or a value that does not fit its place. */
-export function checkInput(plan: Plan, scope: JsonObject): Problem[] {
-  const missing = referencesOf(plan).filter((path) => lookUp(scope, path) === undefined);
-  if (missing.length > 0) {
-    return missing.map((field) => ({
-      field,
-      message: "has no value, and the workflow refers to it: add it to the body",
-    }));
-  }
-  const bound = plan.steps.flatMap((step) => step.tools.flatMap((tool) => checkBoundArguments(tool, scope)));
-  return [...bound, ...checkRecipients(openChannelsOf(plan), scope)];
-}
-
-function checkBoundArguments(tool: Tool, scope: JsonObject): Problem[] {
-  if (Object.keys(tool.bind).length === 0) return [];
-  return validatorOf(tool.action)(boundArguments(tool, scope))
-    .filter(({ field }) => Object.hasOwn(tool.bind, rootOf(field)))
-    .map(({ field, message }) => ({
-      field: referencesIn(tool.bind[rootOf(field)])[0] ?? field,
-      message: `is bound to "${field}" of ${tool.action.action_name}, which ${message}`,
-    }));
 }

@@ -1,14 +1,13 @@
 import { type Json, type JsonObject, toText } from "../json.ts";
-import { isoTime } from "../text.ts";
 import { fill, lookUp, mapStrings, parseTemplate, pathsIn, stringsIn } from "./template.ts";
 
 const WHOLE_VALUE = /^@([^\s@]+)$/;
 
 export const SCOPE_ROOTS = ["input", "now", "__run_id"];
 
-/** What a workflow's references can see. `now` is the run's start, so that every worker reads the same. */
-export function scopeOf(run: { id: string; input: JsonObject; createdAt: number }): JsonObject {
-  return { input: run.input, now: isoTime(run.createdAt), __run_id: run.id };
+/** What a workflow's references can see at first. Each step adds `now`: when it began, which every worker reads the same. */
+export function scopeOf(run: { id: string; input: JsonObject }): JsonObject {
+  return { input: run.input, __run_id: run.id };
 }
 
 /** The paths that a value of a definition refers to, as `@path` or `{{path}}`. */

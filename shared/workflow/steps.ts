@@ -1,16 +1,34 @@
 import { z } from "zod";
 import { LIMITS } from "../limits.ts";
 import { pauseSchema } from "./approval.ts";
-import { jsonObject, modelName, name, notBuilt, only, unsupportedChoice } from "./fields.ts";
+import { conditionSchema } from "./condition.ts";
+import { json, jsonObject, modelName, name, notBuilt, only, unsupportedChoice } from "./fields.ts";
+import { SCOPE_ROOTS } from "./references.ts";
 
-const toolReference = z.strictObject({
-  type: only("action"),
-  name,
+export const outputKey = name.refine(
+  (key) => !key.startsWith("__") && key !== "args" && !SCOPE_ROOTS.includes(key),
+  "is a name that Pawl uses itself: choose another",
+);
+
+export const toolSettings = {
   bind: jsonObject.optional().describe("Arguments fixed by the definition and hidden from the model."),
   max_calls: z.int().min(1).optional(),
-});
+};
 
-const bareName = name.transform((action): z.output<typeof toolReference> => ({ type: "action", name: action }));
+export const workflowName = z.string().regex(/^[^\p{Cc}/]{1,128}$/u, "must be 1 to 128 characters, with no /");
+
+const toolReference = z.discriminatedUnion(
+  "type",
+  [
+    z.strictObject({ type: z.literal("action"), name, ...toolSettings }),
+    z.strictObject({ type: z.literal("workflow"), name: workflowName, ...toolSettings }),
+  ],
+  unsupportedChoice("type", ["action", "workflow"]),
+);
+
+export type ToolReference = z.output<typeof toolReference>;
+
+const bareName = name.transform((action): ToolReference => ({ type: "action", name: action }));
 
 export const toolList = z
   .array(z.union([toolReference, bareName], "must be an action's name, or {type, name}"))
@@ -21,6 +39,8 @@ export const reactProperties = z.strictObject({
   objective: z.string().trim().min(1),
   model: modelName.optional(),
   system_prompt: z.string().optional(),
+  temperature: z.number().min(0).max(2).optional(),
+  max_tokens: z.int().min(1).optional(),
   tools: toolList.default([]),
   max_iterations: z.int().min(1).max(LIMITS.iterations).default(10),
   on_stuck: z
@@ -31,7 +51,7 @@ export const reactProperties = z.strictObject({
     })
     .prefault({}),
   approval: pauseSchema.default({}),
-  result_key: name.default("result"),
+  result_key: outputKey.optional(),
   task_run_mode: only("short").optional(),
   use_function_calling: only(true).optional(),
   use_llm_evaluation: only(false).optional(),
@@ -40,23 +60,80 @@ export const reactProperties = z.strictObject({
   budget: notBuilt(),
 });
 
-const reactStep = z.strictObject({
-  type: only("loop"),
-  properties: reactProperties,
-  outputKey: notBuilt("use properties.result_key"),
-  filter: notBuilt(),
-  onFalse: notBuilt(),
+export const loopSettings = z.strictObject({
+  items_path: z
+    .string()
+    .regex(/^(@?[^\s@{}]+|\{\{[^{}]+\}\})$/, "must be a reference to a list, such as @input.orders"),
+  item_variable_name: outputKey.default("item"),
+  max_concurrency: z.int().min(1).max(LIMITS.itemsAtOnce).default(1),
+  failure_strategy: z.enum(["stop_on_error", "continue_on_error"]).default("stop_on_error"),
+  collect_results: z.boolean().default(false),
+  result_key: outputKey.optional(),
 });
 
-// The discriminator is read first, so that another type of step is refused by that name and not field by field.
-const step = z.discriminatedUnion("type", [reactStep], unsupportedChoice("type", ["loop"]));
-
-export const definitionSchema = z.strictObject({
-  actions: z.array(step).length(1, "must hold exactly one ReAct step in this version of Pawl"),
-  condition: notBuilt(),
-  nodes: notBuilt("write the definition as {actions: [...]}"),
-  edges: notBuilt("write the definition as {actions: [...]}"),
+export const approvalProperties = pauseSchema.omit({ when: true }).extend({
+  comment: z.string().trim().min(1).describe("What the reviewer is asked."),
+  request_payload: json.optional(),
+  on_reject: z.enum(["cancel", "continue"]).default("cancel"),
 });
 
 export type ReactProperties = z.output<typeof reactProperties>;
-export type Definition = z.output<typeof definitionSchema>;
+export type LoopSettings = z.output<typeof loopSettings>;
+export type ApprovalProperties = z.output<typeof approvalProperties>;
+
+const workflowProperties = z.strictObject({
+  name: workflowName,
+  input: z.union([jsonObject, z.string().startsWith("@")], "must be an object, or a reference to one").default({}),
+});
+
+export const RESERVED_TYPES = ["loop", "PbotApproval", "workflow"];
+
+/** A step as it is written, with its defaults. */
+export type WrittenStep = {
+  outputKey?: string;
+  filter?: { condition: z.output<typeof conditionSchema> };
+  onFalse?: WrittenStep;
+} & (
+  | {
+      type: "loop";
+      properties: ReactProperties | (LoopSettings & { mode: "foreach"; actions_to_execute: WrittenStep[] });
+    }
+  | { type: "PbotApproval"; properties: ApprovalProperties }
+  | { type: "workflow"; properties: z.output<typeof workflowProperties> }
+  | { type: "action"; action: string; properties: z.output<typeof jsonObject> }
+);
+
+const inner = z.lazy(() => step);
+export const stepList: z.ZodType<WrittenStep[]> = z.array(inner).min(1).max(LIMITS.steps);
+
+const common = {
+  outputKey: outputKey.optional(),
+  filter: z.strictObject({ condition: conditionSchema }).optional(),
+  onFalse: inner.optional(),
+};
+
+const loopProperties = z.discriminatedUnion(
+  "mode",
+  [reactProperties, loopSettings.extend({ mode: z.literal("foreach"), actions_to_execute: stepList })],
+  unsupportedChoice("mode", ["react", "foreach"]),
+);
+
+const actionStep = z
+  .strictObject({
+    type: name.refine((type) => !RESERVED_TYPES.includes(type)),
+    properties: jsonObject.default({}),
+    ...common,
+  })
+  .transform(({ type, ...rest }) => ({ type: "action" as const, action: type, ...rest }));
+
+const step: z.ZodType<WrittenStep> = z
+  .union(
+    [
+      z.strictObject({ type: z.literal("loop"), properties: loopProperties, ...common }),
+      z.strictObject({ type: z.literal("PbotApproval"), properties: approvalProperties, ...common }),
+      z.strictObject({ type: z.literal("workflow"), properties: workflowProperties, ...common }),
+      actionStep,
+    ],
+    `must be {type, properties}, whose type is an action's name or one of ${RESERVED_TYPES.join(", ")}`,
+  )
+  .meta({ id: "step" });

@@ -2,13 +2,13 @@ import type { approvalRoutes } from "../../../shared/api/run-routes.ts";
 import { parseStored } from "../../../shared/json.ts";
 import { approvalOf, decide, onlyPendingApproval } from "../../../shared/run/commands.ts";
 import { splitGlobalId } from "../../../shared/run/entries.ts";
-import { type Approval, statusOf } from "../../../shared/run/state.ts";
+import { statusOf } from "../../../shared/run/state.ts";
 import { viewApproval } from "../../../shared/run/views/approval.ts";
 import type { ApprovalView } from "../../../shared/run/views/schemas.ts";
 import type { Bookmark } from "../../../shared/store/page.ts";
 import type { Runs } from "../../../shared/store/runs.ts";
 import type { Handlers } from "../handler.ts";
-import { briefly, changeRun, openRun } from "../journals.ts";
+import { briefly, change, changeRun, openRun } from "../journals.ts";
 import { paginate } from "../paging.ts";
 
 const byNumber = new Intl.Collator("en", { numeric: true });
@@ -56,13 +56,15 @@ export const approvalHandlers: Handlers<typeof approvalRoutes> = {
   },
 
   async resume({ context, caller, params, body: { approved, human_input } }) {
-    let meant: Approval | undefined;
-    const run = await changeRun(context, caller, params.id, (found, now) => {
-      // If it loses a race, this decision must not slide on to an approval that its sender has never seen.
-      meant ??= onlyPendingApproval(found);
-      const words = meant.kind === "question" ? { answer: human_input } : { comment: human_input };
-      return decide(found, meant, { approved, ...words }, caller.actor, now);
+    const journal = await openRun(context, caller, params.id);
+    // Chosen once: if it loses a race, this decision must not slide on to an approval that its sender has never seen.
+    const { runId, id } = splitGlobalId(onlyPendingApproval(journal.run));
+    await change(context, runId === params.id ? journal : await openRun(context, caller, runId), (run, now) => {
+      const approval = approvalOf(run, id);
+      const words = approval.kind === "question" ? { answer: human_input } : { comment: human_input };
+      return decide(run, approval, { approved, ...words }, caller.actor, now);
     });
-    return briefly(run.id, statusOf(run));
+    if (runId !== params.id) await journal.catchUp();
+    return briefly(params.id, statusOf(journal.run));
   },
 };

@@ -9,7 +9,7 @@ import { parseStored, toJson } from "../../../shared/json.ts";
 import { type Content, ownerOf } from "../../../shared/store/definitions.ts";
 import { type Action, actionSchema } from "../../../shared/workflow/action.ts";
 import { checkAction } from "../../../shared/workflow/action-kinds.ts";
-import { checkNeeds } from "../../../shared/workflow/compile.ts";
+import { checkNeeds } from "../../../shared/workflow/builder.ts";
 import { check } from "../../../shared/workflow/fields.ts";
 import { checkProvider, type Provider, providerSchema } from "../../../shared/workflow/provider.ts";
 import type { Handlers } from "../handler.ts";

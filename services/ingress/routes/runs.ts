@@ -1,12 +1,12 @@
 import type { runRoutes } from "../../../shared/api/run-routes.ts";
 import { Refusal } from "../../../shared/errors.ts";
 import { cancel, retry } from "../../../shared/run/commands.ts";
-import { apply } from "../../../shared/run/fold.ts";
 import { iterationsOf, statusOf } from "../../../shared/run/state.ts";
 import { viewIteration } from "../../../shared/run/views/iteration.ts";
-import type { IterationView, StatusView } from "../../../shared/run/views/schemas.ts";
+import type { StatusView } from "../../../shared/run/views/schemas.ts";
 import { viewSummary } from "../../../shared/run/views/status.ts";
-import { viewTrace } from "../../../shared/run/views/trace.ts";
+import { viewSteps, viewTrace } from "../../../shared/run/views/trace.ts";
+import { recall } from "../../../shared/runtime/conversation.ts";
 import { quote } from "../../../shared/text.ts";
 import type { Checked, Handlers } from "../handler.ts";
 import { briefly, changeRun, inFull, openRun } from "../journals.ts";
@@ -24,16 +24,13 @@ export const runHandlers: Handlers<typeof runRoutes> = {
 
   async trace({ context, caller, params }) {
     const { run } = await openRun(context, caller, params.id);
-    return { run_id: run.id, agent_run_id: run.id, reasoning_trace: viewTrace(run) };
+    return { run_id: run.id, agent_run_id: run.id, reasoning_trace: viewTrace(run), steps: viewSteps(run) };
   },
 
   async iteration({ context, caller, params }) {
-    let found: IterationView | undefined;
-    const { run } = await openRun(context, caller, params.id, (before, entry) => {
-      if (entry.type === "reply" && `${iterationsOf(before) + 1}` === params.n) found = viewIteration(before, entry);
-      apply(before, entry);
-    });
-    if (found) return found;
+    const { run } = await openRun(context, caller, params.id);
+    const turn = run.turns.find(({ iteration }) => `${iteration}` === params.n);
+    if (turn) return recall(context, run, turn.agent).then(() => viewIteration(run, turn));
     throw new Refusal(
       "not_found",
       `There is no iteration ${quote(params.n, 20)}: they count from 1, and the run has had ${iterationsOf(run)}.`,

@@ -26,7 +26,7 @@ function draftOf(name: string, written: Json): Content {
 
 /** Checks the draft against the organisation's actions and providers, and makes it the next version. */
 async function published(context: Runtime, org: string, draft: Content): Promise<Content> {
-  await planFor(context, org, definitionIn(draft.body));
+  await planFor(context, org, definitionIn(draft.body), { name: draft.name });
   if (isPublished(draft)) return draft;
   return { ...draft, published: { version: (draft.published?.version ?? 0) + 1, body: draft.body } };
 }

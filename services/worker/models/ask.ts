@@ -20,7 +20,7 @@ export interface Question {
   deadline?: number;
 }
 
-export type Source = Pick<ReplyEntry, "provider" | "model" | "api" | "stream" | "withoutReasoning">;
+export type Source = Addressee & Pick<ReplyEntry, "provider">;
 
 export type ModelOutcome = { reply: ModelReply; source: Source; spend: Spend } | { trouble: Trouble };
 
@@ -38,7 +38,7 @@ export async function askModel(context: WorkerContext, question: Question): Prom
     const { outcome: reply, addressee } = endpoint
       ? await askRemote(endpoint, prompt, to, question.deadline)
       : { outcome: playScript(provider, question), addressee: to };
-    const source: Source = { provider: provider.name, ...to, withoutReasoning: addressee.withoutReasoning };
+    const source: Source = { provider: provider.name, ...addressee };
     if ("finish" in reply) return { reply, source, spend: priced(reply.tokens, provider, model, asked.model) };
     const message = quote(connections.vault.redact(reply.message, endpoint?.secrets));
     return { trouble: { ...reply, message: `Provider "${provider.name}": ${message}` } };

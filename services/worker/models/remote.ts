@@ -13,17 +13,20 @@ export async function askRemote(
 ): Promise<{ outcome: ModelReply | Trouble; addressee: Addressee }> {
   const giveUpAt = Math.min(deadline, Date.now() + endpoint.timeoutMs);
   // Many imitators ignore or refuse the newer name of the token limit, and reasoning models refuse the older.
-  let addressee: Addressee = { ...to, legacyMaxTokens: !endpoint.isOpenAi };
+  let addressee: Addressee = {
+    ...to,
+    legacyMaxTokens: prompt.maxTokens === undefined ? undefined : !endpoint.isOpenAi,
+  };
 
   for (;;) {
     const outcome = await post(endpoint, PROTOCOLS[to.api].write(prompt, addressee), to, giveUpAt);
     const refuses = (parameter: RegExp): boolean =>
       "code" in outcome && outcome.code === "provider_rejected" && parameter.test(outcome.message);
 
-    if (prompt.maxTokens !== undefined && addressee.legacyMaxTokens && refuses(/max_completion_tokens/)) {
+    if (addressee.legacyMaxTokens && refuses(/max_completion_tokens/)) {
       addressee = { ...addressee, legacyMaxTokens: false };
-    } else if (prompt.temperature !== undefined && refuses(/\btemperature\b/)) {
-      prompt = { ...prompt, temperature: undefined };
+    } else if (prompt.temperature !== undefined && !addressee.withoutTemperature && refuses(/\btemperature\b/)) {
+      addressee = { ...addressee, withoutTemperature: true };
     } else if (to.api === "responses" && !addressee.withoutReasoning && refuses(/encrypted.content.*not supported/i)) {
       addressee = { ...addressee, withoutReasoning: true };
     } else return { outcome, addressee };

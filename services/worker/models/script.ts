@@ -1,7 +1,7 @@
 import { Misconfigured } from "../../../shared/errors.ts";
 import { asArguments } from "../../../shared/protocols/loose.ts";
 import type { ModelReply } from "../../../shared/protocols/protocol.ts";
-import { toolOf } from "../../../shared/run/calls.ts";
+import { modelOf } from "../../../shared/run/calls.ts";
 import type { Call, Run } from "../../../shared/run/state.ts";
 import { type Provider, splitModel } from "../../../shared/workflow/provider.ts";
 
@@ -18,17 +18,16 @@ export function playScript({ name, replies = [] }: Provider, { run, call }: { ru
   return { text: content, calls, finish: "stop", tokens: { input: 0, output: 0 } };
 }
 
-/** Each turn takes a reply, and then each of its `llm` calls does, in their order. */
+/** Each turn takes a reply, and so does each call of an `llm` action, in the order in which they were made. */
 function repliesBefore(run: Run, provider: string, asking: Call | undefined): number {
   let count = 0;
-  for (const { reply, calls } of run.agents.flatMap((agent) => agent.turns)) {
-    if (reply.provider === provider) count++;
-    for (const call of calls) {
-      if (call === asking) return count;
-      const action = toolOf(call)?.action;
-      const isModelCall = action?.kind === "llm" && !call.asked.rejection;
-      if (isModelCall && splitModel(action.model ?? call.agent.step.model).provider === provider) count++;
-    }
+  for (const news of run.milestones) {
+    if (news.type !== "called") continue;
+    const { call } = news;
+    if (call === asking) break;
+    const action = call.tool?.action;
+    if (action?.kind === "llm" && !call.asked.rejection && splitModel(modelOf(action, call)).provider === provider)
+      count++;
   }
-  return count;
+  return count + run.turns.filter(({ reply }) => reply.provider === provider).length;
 }

@@ -1,4 +1,5 @@
 import { withoutThinking } from "../../../shared/run/arguments.ts";
+import { modelOf } from "../../../shared/run/calls.ts";
 import { quote } from "../../../shared/text.ts";
 import type { LlmAction } from "../../../shared/workflow/action.ts";
 import { fill, parseTemplate } from "../../../shared/workflow/template.ts";
@@ -15,7 +16,7 @@ export async function runLlm(
     run,
     call,
     deadline,
-    model: action.model ?? call.agent.step.model,
+    model: modelOf(action, call),
     prompt: {
       messages: [{ role: "user", text }],
       tools: [],

@@ -23,6 +23,8 @@ export type ToolOutcome =
   | { observation: Observation; spend?: Spend; mayPass?: { retryAfterMs?: number } }
   /** It may have taken effect, and nobody can tell. */
   | { lost: string }
+  /** A child run has it in hand, and will report. */
+  | { delegated: true }
   /** It had no effect, and time or the user must react. */
   | { trouble: Trouble };
 

@@ -2,8 +2,8 @@ import { type Json, type JsonObject, sameJson, toJson } from "../../json.ts";
 import { LIMITS } from "../../limits.ts";
 import { isoTime, quote } from "../../text.ts";
 import { previewOf } from "../../workflow/action-kinds.ts";
+import { resolve } from "../../workflow/references.ts";
 import { argumentsOf } from "../arguments.ts";
-import { toolOf } from "../calls.ts";
 import { globalId } from "../entries.ts";
 import { type Approval, type Call, callOf, type Run, type Settlement } from "../state.ts";
 import type { ApprovalView } from "./schemas.ts";
@@ -12,6 +12,8 @@ export function viewApproval(run: Run, approval: Approval): ApprovalView {
   return {
     id: globalId(run.id, approval.id),
     run_id: run.id,
+    parent_run_id: run.parent?.runId,
+    step: approval.activity.id,
     kind: approval.kind,
     status: approval.settled?.status ?? "pending",
     question: approval.question,
@@ -23,9 +25,12 @@ export function viewApproval(run: Run, approval: Approval): ApprovalView {
 }
 
 function viewSubject(run: Run, approval: Approval): Partial<ApprovalView> {
+  const { activity } = approval;
+  if (activity.type === "approval" && activity.step.payload !== undefined)
+    return { action_input: resolve(activity.step.payload, activity.scope) };
   if (!approval.call) return {};
   const call = callOf(run, approval.call);
-  const given = argumentsOf(run, call) ?? {};
+  const given = argumentsOf(call) ?? {};
   if (approval.kind !== "question") return viewCall(run, approval, call, given);
   const { options, context_summary, urgency } = given as Partial<ApprovalView>;
   return {
@@ -36,14 +41,14 @@ function viewSubject(run: Run, approval: Approval): Partial<ApprovalView> {
 }
 
 function viewCall(run: Run, { settled }: Approval, call: Call, args: JsonObject): Partial<ApprovalView> {
-  const tool = toolOf(call);
+  const tool = call.tool;
   const preview = tool && previewOf(tool.action, args);
   const isEdited = settled?.status === "approved" && settled.edited !== undefined;
   return {
     action: call.asked.name,
     action_input: args,
     request: preview && "text" in preview ? preview.text : undefined,
-    changes: isEdited ? changesBetween(argumentsOf(run, { ...call, edited: undefined }) ?? {}, args) : undefined,
+    changes: isEdited ? changesBetween(argumentsOf({ ...call, edited: undefined }) ?? {}, args) : undefined,
     idempotency_key: globalId(run.id, call.id),
   };
 }

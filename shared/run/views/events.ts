@@ -1,7 +1,7 @@
 import { COMPLETE, PAUSE } from "../../workflow/built-in-tools.ts";
-import type { Entry } from "../entries.ts";
+import type { Entry, Observation } from "../entries.ts";
 import { apply } from "../fold.ts";
-import { type Call, currentAgent, iterationsOf, observationOf, openCalls, type Run } from "../state.ts";
+import { type Call, milestonesAfter, type News, observationOf, type Run } from "../state.ts";
 import { viewApproval } from "./approval.ts";
 import { progressOf } from "./status.ts";
 import { viewCall, viewObservation } from "./trace.ts";
@@ -19,39 +19,49 @@ export interface RunEvent {
 }
 
 /** What a run has to say before its first entry. */
-export function openingEvents({ plan }: Run): RunEvent[] {
-  return plan.steps.slice(0, 1).map((step) => ({ event: "workflow_node_start", data: { node_id: step.id } }));
+export function openingEvents(run: Run): RunEvent[] {
+  return run.milestones.slice(0, 1).flatMap((milestone) => toEvent(run, milestone) ?? []);
 }
 
-/** Folds an entry and tells what changed. Comparing states keeps the events true to the fold, whatever the entry. */
+/** Folds an entry and tells what came of it, as it looks at that moment. */
 export function applyAndTell(run: Run, entry: Entry): RunEvent[] {
-  const agent = currentAgent(run);
-  const before = { pending: [...run.pending], open: openCalls(agent), outcome: run.outcome };
   apply(run, entry);
+  return milestonesAfter(run, run.head - 1).flatMap((milestone) => toEvent(run, milestone) ?? []);
+}
 
-  const events: RunEvent[] = [];
-  const tell = (event: RunEvent["event"], data: object): number => events.push({ event, data });
-  const where = (call: Call): object => ({ call_id: call.id, iteration: iterationsOf(run) });
-  const asked = entry.type === "reply" ? (agent?.turns.at(-1)?.calls ?? []) : [];
+function toEvent(run: Run, news: News): RunEvent | undefined {
+  switch (news.type) {
+    case "entered": {
+      const { id, step, frame } = news.activity;
+      if (step.type === "branch" && step.isImplied) return undefined;
+      return { event: "workflow_node_start", data: { node_id: step.id, step: frame.item && id } };
+    }
+    case "called":
+    case "returned":
+      return isTool(news.call) ? callEvent(news.call, news.type === "returned" && observationOf(news.call)) : undefined;
+    case "answered":
+      return { event: "agent_message", data: { content: news.agent.answer?.answer } };
+    case "asked":
+    case "settled":
+    case "relayed": {
+      const data = news.type === "relayed" ? news.approval : viewApproval(run, news.approval);
+      return { event: data.status === "pending" ? "approval_requested" : "approval_resolved", data };
+    }
+    case "ended":
+      return { event: "done", data: { status: news.outcome.status, error: progressOf(run).error } };
+  }
+}
 
-  for (const call of asked.filter(isTool)) tell("tool_use", { ...viewCall(run, call), ...where(call) });
-  for (const approval of before.pending) if (approval.settled) tell("approval_resolved", viewApproval(run, approval));
-  for (const call of [...before.open, ...asked].filter(isTool)) {
-    const result = observationOf(call);
-    if (!result) continue;
-    tell("tool_result", {
-      action: call.asked.name,
-      observation: viewObservation(result),
-      success: result.ok,
-      ...where(call),
-    });
-  }
-  for (const approval of run.pending) {
-    if (!before.pending.includes(approval)) tell("approval_requested", viewApproval(run, approval));
-  }
-  if (agent?.answer) tell("agent_message", { content: agent.answer.answer });
-  if (run.outcome && !before.outcome) tell("done", { status: run.outcome.status, error: progressOf(run).error });
-  return events;
+function callEvent(call: Call, result: Observation | false | undefined): RunEvent {
+  const where = {
+    call_id: call.id,
+    iteration: call.owner.type === "agent" ? call.owner.turns.at(-1)?.iteration : undefined,
+  };
+  if (!result) return { event: "tool_use", data: { ...viewCall(call), ...where } };
+  return {
+    event: "tool_result",
+    data: { action: call.asked.name, observation: viewObservation(result), success: result.ok, ...where },
+  };
 }
 
 /** Finishing and pausing have events of their own. */

@@ -1,23 +1,22 @@
 import { RawJson } from "../../json.ts";
 import { PROTOCOLS } from "../../protocols/protocols.ts";
 import { isoTime } from "../../text.ts";
-import type { EntryOf } from "../entries.ts";
 import { promptFor } from "../history.ts";
-import { agentOf, iterationsOf, type Run } from "../state.ts";
+import type { Run, Turn } from "../state.ts";
 import type { IterationView } from "./schemas.ts";
 import { viewCost } from "./status.ts";
 
 const raw = (json: string | undefined): RawJson | undefined => (json === undefined ? undefined : new RawJson(json));
 
-/** The exchange that produced `reply`, rebuilt from the run as it stood just before. */
-export function viewIteration(before: Run, reply: EntryOf<"reply">): IterationView {
+/** The exchange of one turn, rebuilt. Its agent must have recalled any earlier conversation. */
+export function viewIteration(run: Run, { agent, iteration, asked, reply }: Turn): IterationView {
   const { input, output, usd } = reply.spend;
   return {
-    run_id: before.id,
-    iteration: iterationsOf(before) + 1,
+    run_id: run.id,
+    iteration,
     provider: reply.provider,
     api: reply.api,
-    request: new RawJson(PROTOCOLS[reply.api].write(promptFor(before, agentOf(before, reply.step)), reply)),
+    request: new RawJson(PROTOCOLS[reply.api].write(promptFor(agent, asked), reply)),
     reply: {
       content: reply.text,
       tool_calls: reply.calls.map(({ id, name, arguments: text, native }) => ({

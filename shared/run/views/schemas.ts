@@ -4,7 +4,7 @@ import { APPROVAL_KINDS } from "../entries.ts";
 import { STATUSES } from "../state.ts";
 
 const time = z.iso.datetime();
-const cause = z.object({ code: z.string(), message: z.string() });
+const cause = z.object({ code: z.string(), message: z.string(), step: z.string().optional() });
 const cost = z.number().nullable().describe("Null when a model has no price.");
 
 export const status = z.enum(STATUSES);
@@ -12,6 +12,8 @@ export const status = z.enum(STATUSES);
 export const approvalView = z.object({
   id: z.string(),
   run_id: z.string(),
+  parent_run_id: z.string().optional(),
+  step: z.string(),
   kind: z.enum(APPROVAL_KINDS),
   status: z.enum(["pending", "approved", "rejected", "expired", "withdrawn"]),
   question: z.string(),
@@ -53,6 +55,7 @@ export const deliveryView = z.object({
 
 export const traceRow = z.object({
   iteration: z.int(),
+  step: z.string(),
   thought: z.string(),
   action: z.string().nullable().describe("Null for a reply that held neither a call nor an answer."),
   action_input: json.describe("The arguments, bound ones included, or their raw text if it is not a JSON object."),
@@ -60,8 +63,19 @@ export const traceRow = z.object({
   success: z.boolean().optional(),
   timestamp: time,
   attempts: z.int().optional().describe("Present when the call was started more than once."),
+  child_run_id: z.string().optional(),
   decisions: z.array(approvalView).optional(),
 });
+
+export const stepRow = traceRow
+  .omit({ iteration: true, thought: true })
+  .partial({ action: true, action_input: true })
+  .extend({
+    type: z.enum(["agent", "call", "approval", "foreach", "branch"]),
+    status: z.enum(["running", "completed", "failed", "interrupted"]),
+    items: z.object({ total: z.int(), finished: z.int(), failed: z.int() }).optional(),
+    error: cause.optional(),
+  });
 
 export const runSummary = z.object({
   run_id: z.string(),
@@ -71,6 +85,8 @@ export const runSummary = z.object({
   workflow_version: z.int().nullable().describe("Null for a draft, and for an agent with no workflow."),
   tag: z.string().optional().describe("The first of its tags."),
   tags: z.array(z.string()).optional(),
+  parent_run_id: z.string().optional(),
+  previous_run_id: z.string().optional(),
   iterations_used: z.int(),
   total_tokens: z.number(),
   cost_usd: cost,
@@ -80,18 +96,24 @@ export const runSummary = z.object({
 });
 
 export const statusView = runSummary.extend({
-  waiting_on: z.enum(["queue", "model", "tool", "backoff", "approval"]).optional(),
+  waiting_on: z.enum(["queue", "model", "tool", "child", "backoff", "approval"]).optional(),
   backoff: z.object({ until: time, tries: z.int(), cause }).optional(),
   input: jsonObject,
   context: jsonObject,
   reasoning_trace: z.array(traceRow),
+  steps: z.array(stepRow),
   pending_approvals: z.array(approvalView),
   deliveries: z.array(deliveryView),
   final_answer: json,
   success: z.boolean(),
 });
 
-export const traceView = z.object({ run_id: z.string(), agent_run_id: z.string(), reasoning_trace: z.array(traceRow) });
+export const traceView = z.object({
+  run_id: z.string(),
+  agent_run_id: z.string(),
+  reasoning_trace: z.array(traceRow),
+  steps: z.array(stepRow),
+});
 
 export const iterationView = z.object({
   run_id: z.string(),
@@ -110,6 +132,7 @@ export const iterationView = z.object({
 
 export type ApprovalView = z.infer<typeof approvalView>;
 export type DeliveryView = z.infer<typeof deliveryView>;
+export type StepRow = z.infer<typeof stepRow>;
 export type TraceRow = z.infer<typeof traceRow>;
 export type RunSummary = z.infer<typeof runSummary>;
 export type StatusView = z.infer<typeof statusView>;

@@ -1,9 +1,9 @@
 import { isoTime } from "../../text.ts";
 import type { Cause, Spend } from "../entries.ts";
-import { currentAgent, iterationsOf, openCalls, type Run, type RunStart, type Status, statusOf } from "../state.ts";
+import { finalAnswerOf, iterationsOf, openCalls, type Run, type RunStart, type Status, statusOf } from "../state.ts";
 import { viewApproval } from "./approval.ts";
-import type { RunSummary, StatusView } from "./schemas.ts";
-import { viewTrace } from "./trace.ts";
+import type { ApprovalView, RunSummary, StatusView } from "./schemas.ts";
+import { viewSteps, viewTrace } from "./trace.ts";
 
 /** The little that lists need to know of a run's trace. */
 export interface Progress {
@@ -32,6 +32,8 @@ export function viewSummary(run: Omit<RunStart, "plan" | "input">, progress: Pro
     workflow_version: run.workflow?.version ?? null,
     tag: run.tags?.[0],
     tags: run.tags,
+    parent_run_id: run.parent?.runId,
+    previous_run_id: run.earlier?.at(-1)?.runId,
     iterations_used: progress.iterations,
     total_tokens: progress.spend.input + progress.spend.output,
     cost_usd: viewCost(progress.spend.usd),
@@ -43,27 +45,30 @@ export function viewSummary(run: Omit<RunStart, "plan" | "input">, progress: Pro
 
 /** `isStepping`: a worker holds the run's job. Only the queue knows that. */
 export function viewStatus(run: Run, now: number, isStepping: boolean): Omit<StatusView, "deliveries"> {
-  const answers = run.agents.flatMap(({ step, answer }) => (answer ? [[step.resultKey, answer] as const] : []));
   const success = run.outcome?.status === "completed";
+  const below = run.outcome ? [] : ([...run.pendingBelow.values()] as ApprovalView[]);
   return {
     ...viewSummary(run, progressOf(run)),
     ...viewWait(run, now, isStepping),
     input: run.input,
-    context: Object.fromEntries(answers),
+    context: run.root.outputs,
     reasoning_trace: viewTrace(run),
-    pending_approvals: run.pending.map((approval) => viewApproval(run, approval)),
-    final_answer: success ? (answers.at(-1)?.[1].answer ?? null) : null,
+    steps: viewSteps(run),
+    pending_approvals: [...run.pending.map((approval) => viewApproval(run, approval)), ...below],
+    final_answer: success ? finalAnswerOf(run) : null,
     success,
   };
 }
 
 function viewWait(run: Run, now: number, isStepping: boolean): Pick<StatusView, "waiting_on" | "backoff"> {
   if (run.outcome) return {};
-  if (run.pending.length > 0) return { waiting_on: "approval" };
-  const agent = currentAgent(run);
-  const calls = openCalls(agent);
-  if (calls.some((call) => call.phase.is === "running" || call.phase.is === "lost")) return { waiting_on: "tool" };
-  const backoff = [agent, ...calls].map((delayed) => delayed?.backoff).find((found) => found && found.until > now);
+  if (statusOf(run) === "paused") return { waiting_on: "approval" };
+  const calls = [...run.active].flatMap(openCalls);
+  const phases = calls.map((call) => call.phase.is);
+  if (phases.includes("running") || phases.includes("lost")) return { waiting_on: "tool" };
+  if (phases.includes("delegated")) return { waiting_on: "child" };
+  const delayed = [...[...run.active].filter((activity) => activity.type === "agent"), ...calls];
+  const backoff = delayed.map((each) => each.backoff).find((found) => found && found.until > now);
   if (!backoff) return { waiting_on: isStepping ? "model" : "queue" };
   return {
     waiting_on: "backoff",

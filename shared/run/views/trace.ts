@@ -4,51 +4,79 @@ import { isoTime } from "../../text.ts";
 import { COMPLETE } from "../../workflow/built-in-tools.ts";
 import { answerIn, argumentsOf } from "../arguments.ts";
 import type { Observation } from "../entries.ts";
+import { childId } from "../family.ts";
 import { describeObservation } from "../history.ts";
-import { type Agent, type Call, observationOf, type Run, type Turn } from "../state.ts";
+import { type Activity, type Approval, type Call, observationOf, type Relayed, type Run, type Turn } from "../state.ts";
 import { viewApproval } from "./approval.ts";
-import type { TraceRow } from "./schemas.ts";
+import type { ApprovalView, StepRow, TraceRow } from "./schemas.ts";
 
-/** One row per call, and one for each reply that made none. */
+/** One row per call that a model made, and one for each reply that made none. */
 export function viewTrace(run: Run): TraceRow[] {
-  return run.agents.flatMap((agent) => rowsOf(run, agent));
-}
-
-function rowsOf(run: Run, agent: Agent): TraceRow[] {
-  const byTurn = agent.turns.map((turn, index) => rowsOfTurn(run, turn, index + 1));
+  const byTurn = run.turns.map((turn) => rowsOf(run, turn));
+  // A decision about an agent as a whole stands on the last row before it.
   for (const approval of run.approvals.values()) {
-    if (approval.agent !== agent || !approval.settled) continue;
-    // A decision about the agent as a whole stands on the last row before it.
-    const position = agent.turns[approval.iteration - 1]?.calls.findIndex(({ id }) => id === approval.call) ?? -1;
-    const row = byTurn[approval.iteration - 1]?.at(position);
+    const row = !approval.call && approval.settled && approval.turn && byTurn[approval.turn.iteration - 1]?.at(-1);
     if (row) row.decisions = [...(row.decisions ?? []), viewApproval(run, approval)];
   }
   return byTurn.flat();
 }
 
-function rowsOfTurn(run: Run, { reply, calls }: Turn, iteration: number): TraceRow[] {
+function rowsOf(run: Run, { agent, iteration, reply, calls }: Turn): TraceRow[] {
   const reasoning = reasoningOf(reply);
-  const row = (thought: string, what: Omit<TraceRow, "iteration" | "thought" | "timestamp">): TraceRow => ({
+  const row = (thought: string, what: Omit<TraceRow, "iteration" | "step" | "thought" | "timestamp">): TraceRow => ({
     iteration,
+    step: agent.id,
     thought: thought || reasoning,
     ...what,
     timestamp: isoTime(reply.at),
   });
 
-  if (calls.length > 0) {
-    return calls.map((call) => {
-      const observation = observationOf(call);
-      return row(reply.text, {
-        ...viewCall(run, call),
-        observation: observation && viewObservation(observation),
-        success: observation?.ok,
-        attempts: call.attempts > 1 ? call.attempts : undefined,
-      });
-    });
-  }
+  if (calls.length > 0) return calls.map((call) => row(reply.text, viewCallInFull(run, call)));
   if (reply.answers)
     return [row("", { action: COMPLETE, action_input: { answer: answerIn(reply).answer }, success: true })];
   return [row(reply.text, { action: null, action_input: null, observation: reply.complaint, success: false })];
+}
+
+/** One row per step that was begun. An agent's turns are in the reasoning trace. */
+export function viewSteps(run: Run): StepRow[] {
+  return [...run.activities.values()].map((activity) => {
+    const { id, type, ending, startedAt } = activity;
+    const error = ending && "cause" in ending ? ending.cause : undefined;
+    const status =
+      error || stoppedIn(run, activity) ? "failed" : ending ? "completed" : run.outcome ? "interrupted" : "running";
+    return { step: id, type, status, ...detailsOf(run, activity), error, timestamp: isoTime(startedAt) };
+  });
+}
+
+const stoppedIn = ({ outcome }: Run, { id }: Activity): boolean =>
+  outcome?.status === "failed" && outcome.cause.step === id;
+
+function detailsOf(run: Run, activity: Activity): Partial<StepRow> {
+  if (activity.type === "call") return activity.call ? viewCallInFull(run, activity.call) : {};
+  if (activity.type === "approval") return { decisions: decisionsAmong(run, activity.approvals, []) };
+  if (activity.type === "branch")
+    return { observation: activity.ending && "output" in activity.ending ? activity.ending.output : undefined };
+  if (activity.type === "agent") return {};
+  const { items, results, frames, failures } = activity;
+  return { items: { total: items.length, finished: results.length - frames.size, failed: failures } };
+}
+
+function viewCallInFull(run: Run, call: Call): Omit<TraceRow, "iteration" | "step" | "thought" | "timestamp"> {
+  const observation = observationOf(call);
+  return {
+    ...viewCall(call),
+    observation: observation && viewObservation(observation),
+    success: observation?.ok,
+    attempts: call.attempts > 1 ? call.attempts : undefined,
+    child_run_id: run.children.has(call) ? childId(run, call) : undefined,
+    decisions: decisionsAmong(run, call.approvals, [...(call.child?.approvals.values() ?? [])]),
+  };
+}
+
+function decisionsAmong(run: Run, own: Approval[], below: Relayed[]): ApprovalView[] | undefined {
+  const views = [...own.map((approval) => viewApproval(run, approval)), ...(below as ApprovalView[])];
+  const settled = views.filter(({ status }) => status !== "pending");
+  return settled.length > 0 ? settled : undefined;
 }
 
 /** What the provider disclosed of its model's thinking, beside the message. */
@@ -56,8 +84,8 @@ export function reasoningOf({ api, native }: Turn["reply"]): string {
   return native ? PROTOCOLS[api].reasoning(native) : "";
 }
 
-export function viewCall(run: Run, call: Call): { action: string; action_input: Json } {
-  return { action: call.asked.name, action_input: argumentsOf(run, call) ?? call.asked.arguments };
+export function viewCall(call: Call): { action: string; action_input: Json } {
+  return { action: call.asked.name, action_input: argumentsOf(call) ?? call.asked.arguments };
 }
 
 /** A result that is JSON appears as JSON, in the tool's own spelling, so that no key or digit is lost on the way. */

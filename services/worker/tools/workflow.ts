@@ -1,0 +1,42 @@
+import { Refusal } from "../../../shared/errors.ts";
+import { canRetry } from "../../../shared/run/commands.ts";
+import { childKey, resultOf } from "../../../shared/run/family.ts";
+import { type Acceptance, acceptRun } from "../../../shared/runtime/accept.ts";
+import { Journal } from "../../../shared/runtime/journal.ts";
+import { persist } from "../../../shared/store/mongo.ts";
+import type { WorkflowAction } from "../../../shared/workflow/action.ts";
+import { PATIENCE_MS } from "../context.ts";
+import { failure, type Invocation, type ToolOutcome } from "./tool.ts";
+
+/** Starts the call's child run, or finds the one that an earlier attempt started. Nobody waits for it here. */
+export async function runWorkflow({ planId, workflow }: WorkflowAction, invocation: Invocation): Promise<ToolOutcome> {
+  const { context, run, call, args } = invocation;
+  const parent = { runId: run.id, call: call.id };
+  let child: Acceptance;
+  try {
+    child = await persist(PATIENCE_MS, async () => {
+      const pinned = { planId, workflow, plan: await context.store.plans.get(planId) };
+      return acceptRun(context, {
+        org: run.org,
+        pinned,
+        input: args,
+        tags: run.tags,
+        key: childKey(run, call),
+        parent,
+      });
+    });
+  } catch (error) {
+    if (error instanceof Refusal) return failure(`The workflow did not start. ${error.message}`);
+    throw error;
+  }
+  // A child that has reported an end is only called again when its parent is retried.
+  return child.repeats && call.child ? resume(invocation, child.id) : { delegated: true };
+}
+
+async function resume({ context, run }: Invocation, childId: string): Promise<ToolOutcome> {
+  const child = await Journal.open(context, childId, run.org, { patienceMs: PATIENCE_MS });
+  await child?.change((found) => (canRetry(found) ? { type: "retried", by: run.id, channel: "parent" } : undefined));
+  await child?.settle(Date.now());
+  const observation = child && resultOf(child.run);
+  return observation ? { observation } : { delegated: true };
+}

@@ -1,0 +1,160 @@
+// The life of a call, whether a model asked for it or a plain step makes it.
+import { type Json, parseStored, tryParse } from "../json.ts";
+import { quote } from "../text.ts";
+import { COMPLETE } from "../workflow/built-in-tools.ts";
+import { findTool } from "../workflow/plan.ts";
+import { answerIn } from "./arguments.ts";
+import { type Attempt, type EntryOf, localId, type Observation, type RecordedCall } from "./entries.ts";
+import { complete, fail } from "./fold-steps.ts";
+import { messagesOf } from "./history.ts";
+import { type Agent, activityOf, type Call, callOf, openCalls, type Relayed, type Run, type Task } from "./state.ts";
+import { addSpend, announce, end, withdraw } from "./transitions.ts";
+
+export function applyReply(run: Run, reply: EntryOf<"reply">): void {
+  const agent = activityOf(run, reply.step) as Agent;
+  const calls = reply.calls.map((asked, position) => addCall(run, agent, asked, position));
+  const asked = { messages: agent.history.length, hasLongResult: agent.hasLongResult };
+  const turn = { agent, iteration: run.turns.length + 1, asked, reply, calls };
+  run.turns.push(turn);
+  agent.turns.push(turn);
+  agent.backoff = undefined;
+  addSpend(run, reply.spend);
+
+  for (const call of calls) {
+    const { id, name, rejection } = call.asked;
+    agent.wireIds.add(id);
+    if (!rejection) agent.callCounts.set(name, (agent.callCounts.get(name) ?? 0) + 1);
+    if (rejection) finishCall(run, call, { ok: false, output: rejection, prose: true });
+    else if (name === COMPLETE) finishCall(run, call, { ok: true, output: "Completed." });
+  }
+  if (calls.length === 0) closeTurnIfDone(agent);
+
+  if (reply.failure) fail(run, agent, "failed", reply.failure);
+  if (!reply.answers) return;
+  agent.answer = answerIn(reply);
+  announce(run, { type: "answered", agent });
+  complete(run, agent, agent.answer);
+}
+
+export function applyCalled(run: Run, { step, call: asked }: EntryOf<"called">): void {
+  const task = activityOf(run, step) as Task;
+  task.call = addCall(run, task, asked, 0);
+}
+
+function addCall(run: Run, owner: Agent | Task, asked: RecordedCall, position: number): Call {
+  const tool = findTool(owner.step, asked.name);
+  const call: Call = {
+    id: localId(run.head, position),
+    owner,
+    tool,
+    asked,
+    phase: { is: "held" },
+    attempts: 0,
+    approvals: [],
+  };
+  run.calls.set(call.id, call);
+  announce(run, { type: "called", call });
+  if (asked.deadline) start(run, call, asked.deadline);
+  return call;
+}
+
+function start(run: Run, call: Call, deadline: number): void {
+  call.phase = { is: "running", deadline };
+  call.attempts++;
+  if (call.tool?.action.kind === "workflow") run.children.add(call);
+}
+
+export function applyStarted(run: Run, { calls }: EntryOf<"started">): void {
+  for (const { call, deadline } of calls) start(run, callOf(run, call), deadline);
+}
+
+export function applyResult(run: Run, result: EntryOf<"result">): void {
+  if (result.spend) addSpend(run, result.spend);
+  finishCall(run, callOf(run, result.call), result);
+}
+
+/** A call's first result wins, and answers any open question about it. Later ones stay in the trace as notes. */
+export function finishCall(run: Run, call: Call, observation: Observation): void {
+  const { owner } = call;
+  if (call.phase.is === "done") return;
+  call.phase = { is: "done", observation };
+  withdraw(run, call.approvals);
+  announce(run, { type: "returned", call });
+
+  if (owner.type === "agent") {
+    if (observation.whole) owner.hasLongResult = true;
+    closeTurnIfDone(owner);
+  } else if (observation.ok) complete(run, owner, outputOf(observation));
+  else
+    fail(run, owner, "failed", {
+      code: "step_failed",
+      message: `${call.asked.name} failed: ${quote(observation.output)}`,
+    });
+}
+
+function outputOf({ output, prose }: Observation): Json {
+  const parsed = prose ? undefined : tryParse(output);
+  return parsed === undefined ? output : parsed;
+}
+
+/** A turn joins the history only when each of its calls has a result, so the history is valid at every moment. */
+function closeTurnIfDone(agent: Agent): void {
+  const turn = agent.turns.at(-1);
+  if (turn && openCalls(agent).length === 0) agent.history.push(...messagesOf(turn));
+}
+
+/** The call, if this is still the attempt that it is waiting for. */
+function runningCall(run: Run, { call: id, attempt }: Attempt): Call | undefined {
+  const call = callOf(run, id);
+  return call.phase.is === "running" && call.attempts === attempt ? call : undefined;
+}
+
+export function applyLost(run: Run, entry: EntryOf<"lost">): void {
+  const call = runningCall(run, entry);
+  if (call) call.phase = { is: "lost", reason: entry.reason, at: entry.at };
+}
+
+export function applySetback(run: Run, { step, of, cause, retryAt }: EntryOf<"setback">): void {
+  const call = of && runningCall(run, of);
+  if (of && !call) return;
+  if (call) call.phase = { is: "ready" };
+  const delayed = call ?? (activityOf(run, step) as Agent);
+  // It fails the run even in a loop that goes on after errors: a missing key would fail every item alike.
+  if (retryAt === undefined) end(run, { status: "failed", cause: { ...cause, step } });
+  else delayed.backoff = { codes: [...(delayed.backoff?.codes ?? []), cause.code], until: retryAt, cause };
+}
+
+export function applyDelegated(run: Run, entry: EntryOf<"delegated">): void {
+  const call = runningCall(run, entry);
+  if (call) call.phase = { is: "delegated" };
+}
+
+/** Reports can come twice and out of order. An approval only ever goes from pending to settled, and the rest by `seq`. */
+export function applyReported(
+  run: Run,
+  { call: id, seq, spend, approvals, result, hadEffects }: EntryOf<"reported">,
+): void {
+  const call = callOf(run, id);
+  call.child ??= { seq: -1, spend: { input: 0, output: 0, usd: 0 }, approvals: new Map() };
+  const { child } = call;
+  for (const approval of parseStored<Relayed[]>(approvals)) {
+    const known = child.approvals.get(approval.id);
+    if (known && (known.status !== "pending" || approval.status === "pending")) continue;
+    child.approvals.set(approval.id, approval);
+    if (approval.status === "pending") run.pendingBelow.set(approval.id, approval);
+    else run.pendingBelow.delete(approval.id);
+    announce(run, { type: "relayed", approval });
+  }
+
+  if (seq <= child.seq) return;
+  const before = child.spend;
+  addSpend(run, {
+    input: spend.input - before.input,
+    output: spend.output - before.output,
+    usd: spend.usd && spend.usd - (before.usd ?? 0),
+  });
+  Object.assign(child, { seq, spend });
+  // Told that it failed, a model would start another child, which would do it all again.
+  if (result && !result.ok && hadEffects && call.owner.type === "agent") run.doubted.add(call.asked.name);
+  if (result) finishCall(run, call, result);
+}

@@ -1,0 +1,175 @@
+import type { Problem } from "../errors.ts";
+import { isObject, type Json, type JsonObject } from "../json.ts";
+import type { Action, Callable, WorkflowAction } from "./action.ts";
+import { parametersOf } from "./action-kinds.ts";
+import { checkDelivery, type DeliverySettings, gateOf, policyOf } from "./approval.ts";
+import { isBuiltIn } from "./built-in-tools.ts";
+import type { AgentStep, ApprovalStep, CallStep, EndStep, Flow, LoopStep, Tool } from "./plan.ts";
+import { DEFAULT_PROVIDER, splitModel } from "./provider.ts";
+import type { ApprovalProperties, LoopSettings, ReactProperties, ToolReference } from "./steps.ts";
+
+/** What a definition may refer to in its organisation. */
+export interface Surroundings {
+  actions: ReadonlyMap<string, Action>;
+  providers: ReadonlyMap<string, unknown>;
+  /** A workflow as something to call, or why it cannot be. */
+  workflows?: ReadonlyMap<string, WorkflowAction | string>;
+  defaultModel: string;
+  canEmail: boolean;
+}
+
+/** A step's id, and what goes before the name of one of its properties to tell the author where it is. */
+export interface Site {
+  id: string;
+  place: string;
+}
+
+/** `at` is where its name is written. `settings` replace the action's own in this one use. */
+export type ToolUse = ToolReference & { at: string; place: string; settings?: JsonObject };
+
+/** Types that other products have and Pawl has not. */
+const FOREIGN_TYPES = ["matcher", "custom-table", "db", "PbotForm"];
+
+/** Takes the place of a step that could not be made, so that the rest can still be checked. Its plan is refused. */
+export const standIn = (id: string): EndStep => ({ type: "end", id, status: "failed" });
+
+/** Makes the steps that every format has in common, and gathers what is wrong with them. */
+export class Builder {
+  readonly problems: Problem[] = [];
+  /** The `place` of each step made. */
+  readonly places = new Map<string, string>();
+  /** What was asked for by name, whether or not it was found. */
+  readonly wanted = { action: new Set<string>(), workflow: new Set<string>() };
+  readonly #surroundings: Surroundings;
+
+  constructor(surroundings: Surroundings) {
+    this.#surroundings = surroundings;
+  }
+
+  report(field: string, message: string | undefined): void {
+    if (message) this.problems.push({ field, message });
+  }
+
+  /** Notes where a step was written, and gives its id. */
+  locate({ id, place }: Site): string {
+    this.places.set(id, place);
+    return id;
+  }
+
+  agent(site: Site, properties: Omit<ReactProperties, "mode" | "tools">, uses: ToolUse[]): AgentStep {
+    const { on_stuck, approval, model = this.#surroundings.defaultModel } = properties;
+    this.report(`${site.place}model`, checkModel(model, this.#surroundings));
+    this.report(`${site.place}approval`, checkDelivery(approval, this.#surroundings.canEmail));
+    return {
+      type: "agent",
+      id: this.locate(site),
+      model,
+      objective: properties.objective,
+      systemPrompt: properties.system_prompt,
+      temperature: properties.temperature,
+      maxTokens: properties.max_tokens,
+      tools: this.#tools(uses, approval),
+      maxIterations: properties.max_iterations,
+      stuck: { after: on_stuck.iterations, reaction: on_stuck.action, hint: on_stuck.hint },
+      policy: policyOf(approval),
+    };
+  }
+
+  call(site: Site, use: ToolUse, args: Json): CallStep | EndStep {
+    const id = this.locate(site);
+    const tool = this.#tool(use, {});
+    if (!tool) return standIn(id);
+    if (tool.action.kind === "llm") tool.action.model ??= this.#surroundings.defaultModel;
+    if (isObject(args)) {
+      const { required, additionalProperties } = parametersOf(tool.action);
+      const missing = required.filter((name) => !Object.hasOwn(args, name));
+      for (const name of missing) this.report(site.place + name, `is required by "${use.name}"`);
+      if (!additionalProperties) this.#checkNames(tool.action, args, site.place);
+    }
+    return { type: "call", id, tool, arguments: args };
+  }
+
+  approval(site: Site, { comment, request_payload, on_reject, ...delivery }: ApprovalProperties): ApprovalStep {
+    this.report(`${site.place}notify`, checkDelivery(delivery, this.#surroundings.canEmail));
+    const id = this.locate(site);
+    return {
+      type: "approval",
+      id,
+      question: comment,
+      payload: request_payload,
+      onReject: on_reject,
+      policy: policyOf(delivery),
+    };
+  }
+
+  loop(site: Site, settings: LoopSettings, body: Flow): LoopStep {
+    return {
+      type: "foreach",
+      id: this.locate(site),
+      items: `@${settings.items_path.replace(/[@{}]/g, "").trim()}`,
+      variable: settings.item_variable_name,
+      body,
+      concurrency: settings.max_concurrency,
+      onError: settings.failure_strategy === "continue_on_error" ? "continue" : "stop",
+      collects: settings.collect_results,
+    };
+  }
+
+  #tools(uses: ToolUse[], delivery: DeliverySettings): Tool[] {
+    const tools = new Map<string, Tool>();
+    for (const use of uses) {
+      if (use.type === "action" && isBuiltIn(use.name)) {
+        if (use.bind || use.max_calls) this.report(use.at, `${use.name} is built in and takes no bind or max_calls`);
+        continue;
+      }
+      const tool = this.#tool(use, delivery);
+      if (!tool) continue;
+      const name = tool.action.action_name;
+      if (tools.has(name)) this.report(use.at, `"${name}" is listed twice`);
+      tools.set(name, tool);
+    }
+    return [...tools.values()];
+  }
+
+  #tool(use: ToolUse, delivery: DeliverySettings): Tool | undefined {
+    const { at, name, bind = {}, max_calls, settings } = use;
+    const found = this.#find(use);
+    if (typeof found === "string") return void this.report(at, found);
+    const action = { ...found, ...settings } as Callable;
+    for (const { field, message } of checkNeeds(action, this.#surroundings))
+      this.report(at, `the ${field} of "${name}": ${message}`);
+    this.#checkNames(action, bind, `${use.place}bind.`);
+    return { action, bind, maxCalls: max_calls, policy: policyOf({ ...delivery, ...gateOf(action) }) };
+  }
+
+  #find({ type, name, settings }: ToolUse): Callable | string {
+    this.wanted[type].add(name);
+    if (type === "workflow") return this.#surroundings.workflows?.get(name) ?? `there is no workflow "${name}"`;
+    const action = this.#surroundings.actions.get(name);
+    if (action && settings && (action.kind as string) !== name)
+      return `the action "${name}" must be of the kind ${name}`;
+    if (FOREIGN_TYPES.includes(name)) return action ?? `"${name}" is not supported by this version of Pawl`;
+    return action ?? `there is no action "${name}": create it with POST /actions`;
+  }
+
+  #checkNames(action: Callable, given: JsonObject, place: string): void {
+    const unknown = Object.keys(given).filter((name) => !Object.hasOwn(parametersOf(action).properties, name));
+    for (const name of unknown) this.report(place + name, `"${action.action_name}" has no such parameter`);
+  }
+}
+
+/** What an action needs from its organisation and this Pawl, and does not find. */
+export function checkNeeds(action: Callable, surroundings: Surroundings): Problem[] {
+  const found = {
+    model: action.kind === "llm" && action.model && checkModel(action.model, surroundings),
+    approval: checkDelivery(gateOf(action), surroundings.canEmail),
+  };
+  return Object.entries(found).flatMap(([field, message]) => (message ? { field, message } : []));
+}
+
+function checkModel(reference: string, { providers }: Surroundings): string | undefined {
+  const { provider, model } = splitModel(reference);
+  if (!model) return `"${reference}" names no model: write provider::model`;
+  if (provider === DEFAULT_PROVIDER || providers.has(provider)) return undefined;
+  return `there is no provider "${provider}": create it with POST /providers`;
+}
