@@ -38,6 +38,8 @@ const workflowView = stored.extend({
   version: z.int().nullable().describe("The published version, which runs use."),
   has_unpublished_changes: z.boolean(),
 });
+const versionRow = z.object({ version: z.int(), published_at: z.iso.datetime().optional() });
+const versionView = versionRow.extend({ description: z.string().optional(), definition: jsonObject });
 
 const deleted = z.object({ id: z.string(), deleted: z.literal(true) });
 
@@ -113,8 +115,26 @@ export const workflowRoutes = {
   publish: {
     method: "post",
     path: "/workflows/:id/publish",
-    summary: "Check the draft and publish it",
+    summary: "Check the draft, or an earlier version, and publish it as the next",
     scope: "admin",
+    body: z.strictObject({
+      version: z.int().min(1).optional().describe("The version to go back to. The draft is left as it is."),
+    }),
     response: workflowView,
+  },
+  versions: {
+    method: "get",
+    path: "/workflows/:id/versions",
+    summary: "List a workflow's published versions, newest first",
+    scope: "read",
+    query: z.strictObject(paging),
+    response: pageOf(versionRow),
+  },
+  version: {
+    method: "get",
+    path: "/workflows/:id/versions/:n",
+    summary: "Read a published version",
+    scope: "read",
+    response: versionView,
   },
 } as const satisfies Record<string, Route>;

@@ -4,6 +4,7 @@ import { newId } from "../ids.ts";
 import { quote } from "../text.ts";
 import type { DefinitionDocument, DefinitionKind } from "./models.ts";
 import { isDuplicateKey } from "./mongo.ts";
+import type { Versions } from "./versions.ts";
 
 const ID_PREFIX: Record<DefinitionKind, string> = { secret: "sec", provider: "prv", action: "act", workflow: "wf" };
 
@@ -25,9 +26,11 @@ export const ownerOf = ({ org, kind, name }: Shelf & { name: string }): string =
 /** Secrets, providers, actions and workflows. Every query but the one for rotation names an organisation. */
 export class Definitions {
   readonly #model: Model<DefinitionDocument>;
+  readonly #versions: Versions;
 
-  constructor(model: Model<DefinitionDocument>) {
+  constructor(model: Model<DefinitionDocument>, versions: Versions) {
     this.#model = model;
+    this.#versions = versions;
   }
 
   async find(shelf: Shelf, idOrName: string): Promise<DefinitionDocument | undefined> {
@@ -84,12 +87,19 @@ export class Definitions {
   ): Promise<DefinitionDocument | "changed" | "name taken"> {
     const { _id, org, kind, revision, createdAt } = old;
     const document = { _id, org, kind, ...content, revision: revision + 1, createdAt, updatedAt: Date.now() };
+    if (old.published && old.published.version !== content.published?.version) {
+      await this.#versions.keep(_id, old.published);
+      // A deletion that ran meanwhile may have missed the copy.
+      if (!(await this.#model.exists({ _id }))) await this.remove(old);
+    }
     const replaced = this.#model.replaceOne({ _id, revision }, document).exec();
     return orNameTaken(replaced.then(({ matchedCount }) => (matchedCount > 0 ? document : ("changed" as const))));
   }
 
-  async remove({ _id }: DefinitionDocument): Promise<void> {
+  async remove({ _id, kind }: DefinitionDocument): Promise<void> {
     await this.#model.deleteOne({ _id });
+    // These go last, so that a crash never leaves a workflow without its versions.
+    if (kind === "workflow") await this.#versions.removeAll(_id);
   }
 
   allSealed(): AsyncIterable<DefinitionDocument> {

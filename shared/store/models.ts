@@ -53,9 +53,21 @@ export interface DefinitionDocument {
   sealed?: string;
   /** How often it was saved. */
   revision: number;
-  published?: { version: number; body: string };
+  published?: Published;
   createdAt: number;
   updatedAt: number;
+}
+
+export interface Published {
+  version: number;
+  body: string;
+  /** Absent from what was published before versions were kept. */
+  at?: number;
+}
+
+export interface VersionDocument extends Published {
+  _id: string;
+  workflow: string;
 }
 
 export interface KeyDocument {
@@ -96,6 +108,7 @@ export interface Models {
   plans: Model<TextDocument>;
   results: Model<TextDocument>;
   definitions: Model<DefinitionDocument>;
+  versions: Model<VersionDocument>;
   keys: Model<KeyDocument>;
   deliveries: Model<DeliveryDocument>;
 }
@@ -128,6 +141,7 @@ export function defineModels(connection: Connection): Models {
       { org: 1, kind: 1, name: 1 },
       { unique: true },
     ),
+    versions: schema({ workflow: String, version: Number }).index({ workflow: 1, version: 1 }),
     keys: schema({ org: String, hash: String }).index({ hash: 1 }, { unique: true }),
   };
   const models = Object.entries(schemas).map(([name, shape]) => [name, connection.model(name, shape, name)]);

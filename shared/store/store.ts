@@ -8,6 +8,7 @@ import { Plans } from "./plans.ts";
 import { Results } from "./results.ts";
 import { Runs } from "./runs.ts";
 import { Traces } from "./traces.ts";
+import { Versions } from "./versions.ts";
 
 export interface Store {
   /** The database's name, which also keeps installations apart in a shared Redis. */
@@ -17,6 +18,7 @@ export interface Store {
   plans: Plans;
   results: Results;
   definitions: Definitions;
+  versions: Versions;
   keys: Keys;
   deliveries: Deliveries;
   ping(): Promise<void>;
@@ -54,13 +56,15 @@ async function storeOn(connection: Connection): Promise<Store> {
   const models = defineModels(connection);
   // Uniqueness cannot be relied on until the indexes stand.
   await Promise.all(Object.values(models).map((model) => model.init()));
+  const versions = new Versions(models.versions);
   return {
     name: connection.name,
     runs: new Runs(collectionOf(models.runs)),
     traces: new Traces(collectionOf(models.traces)),
     plans: new Plans(models.plans),
     results: new Results(models.results),
-    definitions: new Definitions(models.definitions),
+    definitions: new Definitions(models.definitions, versions),
+    versions,
     keys: new Keys(models.keys),
     deliveries: new Deliveries(collectionOf(models.deliveries)),
     ping: async () => void (await connection.getClient().db().command({ ping: 1 })),

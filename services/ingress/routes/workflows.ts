@@ -1,16 +1,22 @@
 import { workflowBody, type workflowRoutes } from "../../../shared/api/definition-routes.ts";
+import { Refusal } from "../../../shared/errors.ts";
 import { type Json, type JsonObject, parseStored, sameJson, toJson } from "../../../shared/json.ts";
 import { definitionIn, planFor } from "../../../shared/runtime/pinning.ts";
 import type { Runtime } from "../../../shared/runtime/runtime.ts";
 import type { Content } from "../../../shared/store/definitions.ts";
+import type { DefinitionDocument, Published } from "../../../shared/store/models.ts";
+import { isoTime, quote } from "../../../shared/text.ts";
 import { check } from "../../../shared/workflow/fields.ts";
 import type { Handlers } from "../handler.ts";
-import { Shelves, stamps } from "../shelves.ts";
+import { paginate } from "../paging.ts";
+import { type Asking, Shelves, stamps } from "../shelves.ts";
+
+type Body = { description?: string; definition: JsonObject };
 
 const workflows = new Shelves("workflow", (stored) => ({
   ...stamps(stored),
   name: stored.name,
-  ...parseStored<{ description?: string; definition: JsonObject }>(stored.body),
+  ...parseStored<Body>(stored.body),
   version: stored.published?.version ?? null,
   has_unpublished_changes: !isPublished(stored),
 }));
@@ -24,11 +30,28 @@ function draftOf(name: string, written: Json): Content {
   return { name, body: toJson({ description, definition }) };
 }
 
-/** Checks the draft against the organisation's actions and providers, and makes it the next version. */
-async function published(context: Runtime, org: string, draft: Content): Promise<Content> {
-  await planFor(context, org, definitionIn(draft.body), { name: draft.name });
-  if (isPublished(draft)) return draft;
-  return { ...draft, published: { version: (draft.published?.version ?? 0) + 1, body: draft.body } };
+/** Checks the draft, or another body, against the organisation's actions and providers, and makes it the next version. */
+async function published(context: Runtime, org: string, draft: Content, body: string = draft.body): Promise<Content> {
+  await planFor(context, org, definitionIn(body), { name: draft.name });
+  if (isPublished({ ...draft, body })) return draft;
+  return { ...draft, published: { version: (draft.published?.version ?? 0) + 1, body, at: Date.now() } };
+}
+
+function workflowOf({ context, caller, params }: Asking & { params: { id: string } }): Promise<DefinitionDocument> {
+  return context.store.definitions.get({ org: caller.org, kind: "workflow" }, params.id);
+}
+
+async function versionOf({ store }: Runtime, stored: DefinitionDocument, n: string): Promise<Published> {
+  const found = /^\d+$/.test(n) && (await store.versions.find(stored, Number(n)));
+  if (found) return found;
+  throw new Refusal(
+    "not_found",
+    `There is no version ${quote(n, 20)}. GET /workflows/${stored._id}/versions lists them.`,
+  );
+}
+
+function viewVersion({ version, at }: Omit<Published, "body">): { version: number; published_at?: string } {
+  return { version, published_at: at === undefined ? undefined : isoTime(at) };
 }
 
 export const workflowHandlers: Handlers<typeof workflowRoutes> = {
@@ -53,11 +76,28 @@ export const workflowHandlers: Handlers<typeof workflowRoutes> = {
   },
 
   async publish(checked) {
-    const { context, caller, params } = checked;
-    const stored = await context.store.definitions.get({ org: caller.org, kind: "workflow" }, params.id);
+    const { context, caller } = checked;
+    const { version } = checked.body;
+    const stored = await workflowOf(checked);
+    const earlier = version === undefined ? undefined : await versionOf(context, stored, `${version}`);
     const { view } = await workflows.upsert(checked, stored._id, (name, { body, published: last } = stored) =>
-      published(context, caller.org, { name, body, published: last }),
+      published(context, caller.org, { name, body, published: last }, earlier?.body),
     );
     return view;
+  },
+
+  async versions(checked) {
+    const stored = await workflowOf(checked);
+    const { rows, next_cursor } = await paginate(
+      checked.query,
+      (after, limit) => checked.context.store.versions.page(stored, after?.[0], limit),
+      ({ version }) => [version, ""],
+    );
+    return { data: rows.map(viewVersion), next_cursor };
+  },
+
+  async version(checked) {
+    const found = await versionOf(checked.context, await workflowOf(checked), checked.params.n);
+    return { ...viewVersion(found), ...parseStored<Body>(found.body) };
   },
 };
