@@ -3,10 +3,12 @@ import type { BodyOf, ParamsOf, QueryOf, ResponseOf, Route } from "../../shared/
 import type { Json } from "../../shared/json.ts";
 import type { Runtime } from "../../shared/runtime/runtime.ts";
 import type { Caller } from "./auth.ts";
+import type { Listeners } from "./listeners.ts";
 import type { Watchers } from "./watchers.ts";
 
 export interface IngressContext extends Runtime {
   watchers: Watchers;
+  listeners: Listeners;
 }
 
 /** A request that has passed its route's checks. */

@@ -6,6 +6,7 @@ import { Refusal } from "../../shared/errors.ts";
 import type { Runtime, Service } from "../../shared/runtime/runtime.ts";
 import { messageOf } from "../../shared/text.ts";
 import { createApp } from "./app.ts";
+import { Listeners } from "./listeners.ts";
 import { Watchers } from "./watchers.ts";
 
 /** Longer than a load balancer keeps a connection idle, so that it never reuses one that is being closed. */
@@ -14,10 +15,12 @@ const KEEP_ALIVE_MS = 65_000;
 export async function startIngress(runtime: Runtime): Promise<Service & { url: string }> {
   const { HOST, PORT } = runtime.config;
   const watchers = new Watchers(runtime);
-  const server = createServer({ keepAliveTimeout: KEEP_ALIVE_MS }, createApp({ ...runtime, watchers }));
+  const listeners = new Listeners(runtime.signals);
+  const server = createServer({ keepAliveTimeout: KEEP_ALIVE_MS }, createApp({ ...runtime, watchers, listeners }));
   server.listen({ host: HOST, port: PORT, backlog: 4_096 });
   await once(server, "listening").catch((error) => {
     watchers.close();
+    listeners.close();
     throw new Refusal(
       "unavailable",
       `Cannot listen on ${HOST}:${PORT} (${messageOf(error)}): set another PORT or HOST.`,
@@ -32,6 +35,7 @@ export async function startIngress(runtime: Runtime): Promise<Service & { url: s
     async stop() {
       const closed = once(server.close(), "close");
       watchers.close();
+      listeners.close();
       // A connection that is busy now would be kept alive after its reply.
       const closingIdle = setInterval(() => server.closeIdleConnections(), 50);
       await closed;

@@ -28,7 +28,7 @@ export class Watchers {
     };
     const nudges = this.#nudges.get(runId) ?? new Set();
     this.#nudges.set(runId, nudges.add(nudge));
-    response.once("close", nudge);
+    response.once("close", nudge).on("drain", nudge);
     const timeUp = until === undefined ? undefined : setTimeout(nudge, until - Date.now() + 1);
 
     try {
@@ -36,7 +36,8 @@ export class Watchers {
       while (!this.#isClosed && !response.destroyed && (until === undefined || Date.now() < until)) {
         if (!isNudged) await new Promise<void>((resolve) => (wake = resolve));
         isNudged = false;
-        await journal.catchUp().catch(ignoreOutage);
+        // What a slow client has no room for stays in MongoDB.
+        if (!response.writableNeedDrain) await journal.catchUp().catch(ignoreOutage);
         yield;
       }
     } finally {

@@ -1,12 +1,14 @@
 import type { Dispatchers } from "../../shared/net/dispatchers.ts";
 import type { Happening } from "../../shared/run/entries.ts";
 import type { Runtime } from "../../shared/runtime/runtime.ts";
+import type { LiveTokens } from "./models/live.ts";
 
 /** What a step needs from its process. */
 export interface WorkerContext extends Runtime {
   dispatchers: Dispatchers;
   /** Aborted once the worker has been told to stop. */
   draining: AbortSignal;
+  live: LiveTokens;
 }
 
 /** A worker holds results that were paid for, so it sits out any outage of MongoDB to record them. */

@@ -3,13 +3,14 @@ import { consume } from "../../shared/queue/consumer.ts";
 import type { Runtime, Service } from "../../shared/runtime/runtime.ts";
 import { startCouriers } from "./deliveries/courier.ts";
 import { Desk } from "./desk.ts";
+import { LiveTokens } from "./models/live.ts";
 import { startSweeper } from "./sweeper.ts";
 
 export function startWorker(runtime: Runtime): Service {
   const { config, queue, redis, log } = runtime;
   const dispatchers = new Dispatchers(config.PAWL_ALLOW_HOSTS);
   const stopping = new AbortController();
-  const desk = new Desk({ ...runtime, dispatchers, draining: stopping.signal });
+  const desk = new Desk({ ...runtime, dispatchers, live: new LiveTokens(runtime.signals), draining: stopping.signal });
   const consumer = consume(redis, queue, config.PAWL_CONCURRENCY, (job) => desk.take(job));
   const sweeper = startSweeper(runtime);
   const couriers = startCouriers(runtime);

@@ -26,7 +26,8 @@ const moment = z
 const accepted = runSummary.pick({ run_id: true, agent_run_id: true, status: true });
 const acceptedOrMore = z.union([statusView, accepted]);
 
-const startQuery = { tag, priority: only("normal").optional(), previous_run_id: notBuilt() };
+const previousRunId = z.string().min(1).max(100).optional().describe("The run whose conversation this one continues.");
+const startQuery = { tag, priority: only("normal").optional(), previous_run_id: previousRunId };
 const idempotency = { "Idempotency-Key": "Repeating a request with the same key and body gives the same run." };
 
 export const executeRoutes = {
@@ -55,6 +56,16 @@ export const executeRoutes = {
     }),
     statuses: [200, 202],
     response: acceptedOrMore,
+  },
+  chat: {
+    method: "post",
+    path: "/v1/agents/:workflow_id/run",
+    summary: "Start a run with a message, and follow its events until it ends",
+    scope: "run",
+    query: z.strictObject({ tag, draft: flag }),
+    headers: { ...idempotency, "Last-Event-ID": "With a repeated Idempotency-Key, resumes after this event." },
+    body: z.strictObject({ message: z.string().min(1), previous_run_id: previousRunId }),
+    response: "events",
   },
 } as const satisfies Record<string, Route>;
 

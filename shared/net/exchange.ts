@@ -12,6 +12,8 @@ export interface Outgoing {
   /** Nothing is sent after this time, and nothing more is read. */
   deadline: number;
   maxBytes: number;
+  /** Sees a successful reply's body as it arrives. It must not throw. */
+  onChunk?: (chunk: Buffer) => void;
 }
 
 export interface Answered {
@@ -87,10 +89,11 @@ class Collector implements Dispatcher.DispatchHandler {
   }
 
   onResponseData(_: unknown, chunk: Buffer): void {
-    const { maxBytes } = this.#request;
+    const { maxBytes, onChunk } = this.#request;
     this.#chunks.push(chunk);
     this.#bytes += chunk.length;
     if (this.#bytes > maxBytes) this.#stop(`the download was stopped at the limit of ${maxBytes} bytes`);
+    else if (this.#head && this.#head.status < 300) onChunk?.(chunk);
   }
 
   onResponseEnd(): void {

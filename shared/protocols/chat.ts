@@ -95,6 +95,11 @@ function readCall({ id, type, index, function: called, custom, ...outer }: JsonO
   };
 }
 
+function fragment({ choices }: JsonObject): string {
+  const { content } = asObject(asObjects(choices)[0]?.delta);
+  return asString(content) || textOf(content, "text");
+}
+
 function reasoning(native: string): string {
   const { reasoning_content, reasoning, content } = parseStored<JsonObject>(native);
   const thinking = (part: JsonObject): Json => asString(part.thinking) || textOf(part.thinking, "text");
@@ -102,4 +107,4 @@ function reasoning(native: string): string {
 }
 
 /** OpenAI's Chat Completions, as the many servers that imitate it really speak it. */
-export const chat: Protocol = { path: "/chat/completions", write, read, assemble: assembleChat, reasoning };
+export const chat: Protocol = { path: "/chat/completions", write, read, assemble: assembleChat, fragment, reasoning };

@@ -73,6 +73,8 @@ export interface Protocol {
   read(document: JsonObject): ModelReply | NoReply;
   /** The document that a stream's events add up to. */
   assemble(events: JsonObject[]): JsonObject;
+  /** The text that one event of a stream adds to the message. */
+  fragment(event: JsonObject): string;
   /** The reasoning that a provider disclosed beside its message. */
   reasoning(native: string): string;
 }

@@ -112,6 +112,9 @@ function assemble(events: JsonObject[]): JsonObject {
   return { ...response, output: items.map((event) => asObject(event.item)) };
 }
 
+const fragment = ({ type, delta }: JsonObject): string =>
+  type === "response.output_text.delta" ? asString(delta) : "";
+
 function reasoning(native: string): string {
   return parseStored<JsonObject[]>(native)
     .map((item) => textOf(item.summary, "summary_text") || textOf(item.content, "reasoning_text"))
@@ -119,4 +122,4 @@ function reasoning(native: string): string {
 }
 
 /** OpenAI's Responses API, used without its server-side state. */
-export const responses: Protocol = { path: "/responses", write, read, assemble, reasoning };
+export const responses: Protocol = { path: "/responses", write, read, assemble, fragment, reasoning };

@@ -3,12 +3,23 @@ import { connect, PATIENT, type RedisPlace } from "./redis.ts";
 
 /**
  * `runs`: these runs have new entries. `catalogs`: these organisations changed a definition or a secret.
- * `deliveries`: these channels have something to send.
+ * `deliveries`: these channels have something to send. `watched`: these runs have an event stream open.
  */
-export type Topic = "runs" | "catalogs" | "deliveries";
+export type Topic = "runs" | "catalogs" | "deliveries" | "watched";
+
+/** A piece of what a run's model is saying. */
+export interface Delta {
+  runId: string;
+  /** The run's last entry when it was said. */
+  after: number;
+  content: string;
+}
+
+/** How often an ingress repeats which runs it has streams for. */
+export const ANNOUNCE_EVERY_MS = 3_000;
 
 /** News of a run in mid-flight waits this long for company, so that it costs the hot path next to nothing. */
-const GATHER_MS = 25;
+export const GATHER_MS = 25;
 
 /** Hints between processes. One may be lost at any time, so every listener also has a slower way to find out. */
 export class Signals {
@@ -25,15 +36,35 @@ export class Signals {
   }
 
   listen(topic: Topic, hear: (id: string) => void): void {
+    this.#subscribe(topic, (ids) => {
+      for (const id of ids.split(" ")) hear(id);
+    });
+  }
+
+  tell(topic: Topic, ids: string[]): Promise<void> {
+    return this.#publish(topic, ids.join(" "));
+  }
+
+  listenToDeltas(hear: (delta: Delta) => void): void {
+    this.#subscribe("deltas", (json) => {
+      for (const delta of JSON.parse(json)) hear(delta);
+    });
+  }
+
+  tellDeltas(deltas: Delta[]): Promise<void> {
+    return this.#publish("deltas", JSON.stringify(deltas));
+  }
+
+  #subscribe(topic: Topic | "deltas", hear: (message: string) => void): void {
     const channel = `${this.#prefix}:${topic}`;
-    this.#subscriber.on("message", (from, ids) => {
-      if (from === channel) for (const id of ids.split(" ")) hear(id);
+    this.#subscriber.on("message", (from, message) => {
+      if (from === channel) hear(message);
     });
     this.#subscriber.subscribe(channel).catch(() => {});
   }
 
-  async tell(topic: Topic, ids: string[]): Promise<void> {
-    await this.#publisher.publish(`${this.#prefix}:${topic}`, ids.join(" ")).catch(() => {});
+  async #publish(topic: Topic | "deltas", message: string): Promise<void> {
+    await this.#publisher.publish(`${this.#prefix}:${topic}`, message).catch(() => {});
   }
 
   runChanged(runId: string): void {

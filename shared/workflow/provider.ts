@@ -28,7 +28,10 @@ export const providerSchema = z.strictObject({
   api_key: z.string().min(1).max(LIMITS.secretCharacters).optional().meta({ writeOnly: true }),
   aliases: z.record(modelName, modelName).optional(),
   prices: z.record(modelName, price).optional().describe("USD per million tokens."),
-  stream: z.boolean().optional().describe("Ask for streamed replies, for servers and proxies that need it."),
+  stream: z
+    .boolean()
+    .optional()
+    .describe("Always ask for streamed replies, or never. By default, only while someone follows the run's events."),
   timeout_ms: timeoutMs.optional().describe("The deadline of one model call, its whole body included."),
   replies: z.array(scriptedReply).min(1).optional().describe("What a script provider plays to each run, in order."),
   native_tools: only(true).optional(),

@@ -9,13 +9,14 @@ import { type Pinned, pinAgent, pinWorkflow } from "../../../shared/runtime/pinn
 import type { Caller } from "../auth.ts";
 import type { Handlers, IngressContext } from "../handler.ts";
 import { briefly, inFull, openRun } from "../journals.ts";
+import { EventStream } from "./events.ts";
 
 type Accepted = ResponseOf<typeof executeRoutes.workflow>;
 
 interface Submission {
   context: IngressContext;
   caller: Caller;
-  query: { tag?: string };
+  query: { tag?: string; previous_run_id?: string };
   request: Request;
   response: Response;
 }
@@ -35,6 +36,17 @@ export const executeHandlers: Handlers<typeof executeRoutes> = {
     const result = await start(checked, pinned, written as JsonObject, query.async ? 0 : query.wait);
     if (query.async || result.status === "running") response.status(202);
     return result;
+  },
+
+  async chat(checked) {
+    const { context, caller, params, query, body } = checked;
+    const stream = new EventStream(checked);
+    const pinned = await pinWorkflow(context, caller.org, params.workflow_id, query.draft);
+    const submission = { ...checked, query: { ...query, previous_run_id: body.previous_run_id } };
+    const { id } = await accept(submission, pinned, { message: body.message }, (runId) =>
+      stream.listenFromStart(runId),
+    );
+    return stream.tell(id);
   },
 };
 
@@ -61,6 +73,7 @@ async function accept(
   { context, caller, query, request }: Submission,
   pinned: Pinned,
   input: JsonObject,
+  beforeWake?: (runId: string) => Promise<void>,
 ): Promise<{ id: string; isNew: boolean }> {
   const key = request.get("idempotency-key");
   if (key === "") throw invalid({ field: "Idempotency-Key", message: "is empty: give it a value, or leave it out" });
@@ -70,6 +83,8 @@ async function accept(
     input,
     tags: query.tag === undefined ? undefined : [query.tag],
     key: key === undefined ? undefined : [pinned.workflow?.id ?? "", key],
+    previousRunId: query.previous_run_id,
+    beforeWake,
   });
   if (repeats && !sameJson(repeats.input, toJson(input))) {
     const message = "This Idempotency-Key was used with another body: use a new key for a new run.";

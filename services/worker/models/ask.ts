@@ -33,11 +33,14 @@ export async function askModel(context: WorkerContext, question: Question): Prom
     const provider = providerFor(context, connections, asked.provider);
     const model = own(provider.aliases, asked.model) ?? asked.model;
     const endpoint = provider.api === "script" ? undefined : endpointFor(context, connections, run.org, provider);
-    const to: Addressee = { model, api: endpoint?.api ?? "chat", stream: provider.stream };
+    const hear = question.call || provider.stream === false ? undefined : context.live.hearerOf(run);
+    const to: Addressee = { model, api: endpoint?.api ?? "chat", stream: hear && endpoint ? true : provider.stream };
 
     const { outcome: reply, addressee } = endpoint
-      ? await askRemote(endpoint, prompt, to, question.deadline)
-      : { outcome: playScript(provider, question), addressee: to };
+      ? await askRemote(endpoint, prompt, to, question.deadline, hear)
+      : { outcome: playScript(provider, question, hear), addressee: to };
+    // The last tokens must be on their way before the reply is recorded.
+    if (hear) await context.live.flush();
     const source: Source = { provider: provider.name, ...addressee };
     if ("finish" in reply) return { reply, source, spend: priced(reply.tokens, provider, model, asked.model) };
     const message = quote(connections.vault.redact(reply.message, endpoint?.secrets));

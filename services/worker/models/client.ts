@@ -1,10 +1,12 @@
 import { OpenAI } from "openai";
 import type { Dispatcher } from "undici";
 import { LIMITS } from "../../../shared/limits.ts";
-import { type Exchange, exchange } from "../../../shared/net/exchange.ts";
+import { type Exchange, exchange, type Outgoing } from "../../../shared/net/exchange.ts";
 import { readErrorBody } from "../../../shared/protocols/protocols.ts";
 
-type RequestOptions = Parameters<OpenAI["buildRequest"]>[0];
+/** Rides along with a request, through the client and down to the transport. */
+type Tap = Pick<Outgoing, "onChunk">;
+type RequestOptions = Parameters<OpenAI["buildRequest"]>[0] & Tap;
 type BuiltRequest = Awaited<ReturnType<OpenAI["buildRequest"]>>;
 
 /** The request or its reply never got through whole. The details stand apart, or the client would reword them. */
@@ -45,18 +47,24 @@ export class ModelClient extends OpenAI {
   }
 
   /** Posts JSON and gives the body of a successful reply. Throws an APIError, with a TransportError as its cause if no reply came. */
-  async send(path: string, json: string, timeout: number): Promise<string> {
-    const response = await this.post(path, { body: json, timeout }).asResponse();
+  async send(path: string, json: string, timeout: number, onChunk?: Tap["onChunk"]): Promise<string> {
+    const options = { body: json, timeout, onChunk };
+    const response = await this.post(path, options).asResponse();
     return response.text();
   }
 
-  override async buildRequest({ path, body, timeout = this.timeout }: RequestOptions): Promise<BuiltRequest> {
+  override async buildRequest({ path, body, timeout = this.timeout, onChunk }: RequestOptions): Promise<BuiltRequest> {
     const url = this.#urls.get(path) ?? this.buildURL(path, undefined);
     this.#urls.set(path, url);
-    return { req: { method: "post", body } as BuiltRequest["req"], url, timeout };
+    const req: RequestInit & Tap = { method: "post", body: body as string, onChunk };
+    return { req: req as BuiltRequest["req"], url, timeout };
   }
 
-  override async fetchWithTimeout(url: unknown, init: RequestInit | undefined, timeout: number): Promise<Response> {
+  override async fetchWithTimeout(
+    url: unknown,
+    init: (RequestInit & Tap) | undefined,
+    timeout: number,
+  ): Promise<Response> {
     const outcome = await exchange(this.#dispatcher, {
       url: new URL(url as string),
       method: "POST",
@@ -64,6 +72,7 @@ export class ModelClient extends OpenAI {
       body: init?.body as string,
       deadline: Date.now() + timeout,
       maxBytes: LIMITS.modelReplyBytes,
+      onChunk: init?.onChunk,
     });
     if (outcome.kind !== "answered") throw new TransportError(outcome);
     const { status, headers, body, incomplete } = outcome;

@@ -1,7 +1,9 @@
+import { readFragments } from "../../../shared/protocols/fragments.ts";
 import type { Addressee, ModelReply, Prompt } from "../../../shared/protocols/protocol.ts";
 import { PROTOCOLS, readReply } from "../../../shared/protocols/protocols.ts";
 import type { Trouble } from "../../../shared/run/backoff.ts";
 import type { Endpoint } from "./endpoint.ts";
+import type { Hear } from "./live.ts";
 import { troubleFromError, troubleFromReply } from "./trouble.ts";
 
 /** Asks a provider over HTTP. If it turns down a tuning parameter that this model lacks, it is asked again without. */
@@ -10,6 +12,7 @@ export async function askRemote(
   prompt: Prompt,
   to: Addressee,
   deadline: number = Infinity,
+  hear?: Hear,
 ): Promise<{ outcome: ModelReply | Trouble; addressee: Addressee }> {
   const giveUpAt = Math.min(deadline, Date.now() + endpoint.timeoutMs);
   // Many imitators ignore or refuse the newer name of the token limit, and reasoning models refuse the older.
@@ -19,7 +22,7 @@ export async function askRemote(
   };
 
   for (;;) {
-    const outcome = await post(endpoint, PROTOCOLS[to.api].write(prompt, addressee), to, giveUpAt);
+    const outcome = await post(endpoint, PROTOCOLS[to.api].write(prompt, addressee), to, giveUpAt, hear);
     const refuses = (parameter: RegExp): boolean =>
       "code" in outcome && outcome.code === "provider_rejected" && parameter.test(outcome.message);
 
@@ -29,6 +32,9 @@ export async function askRemote(
       addressee = { ...addressee, withoutTemperature: true };
     } else if (to.api === "responses" && !addressee.withoutReasoning && refuses(/encrypted.content.*not supported/i)) {
       addressee = { ...addressee, withoutReasoning: true };
+    } else if (addressee.stream && refuses(/\bstream(ing|_options)?\b/i)) {
+      // Both go, since a stream without its options would not say how many tokens it took.
+      addressee = { ...addressee, stream: undefined };
     } else return { outcome, addressee };
   }
 }
@@ -38,10 +44,11 @@ async function post(
   json: string,
   { api }: Addressee,
   deadline: number,
+  hear: Hear | undefined,
 ): Promise<ModelReply | Trouble> {
   let body: string;
   try {
-    body = await client.send(PROTOCOLS[api].path, json, deadline - Date.now());
+    body = await client.send(PROTOCOLS[api].path, json, deadline - Date.now(), hear && readFragments(api, hear));
   } catch (error) {
     return troubleFromError(error, Date.now());
   }

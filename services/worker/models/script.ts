@@ -4,9 +4,14 @@ import type { ModelReply } from "../../../shared/protocols/protocol.ts";
 import { modelOf } from "../../../shared/run/calls.ts";
 import type { Call, Run } from "../../../shared/run/state.ts";
 import { type Provider, splitModel } from "../../../shared/workflow/provider.ts";
+import type { Hear } from "./live.ts";
 
 /** Plays a provider's `replies`. The place in the script is read from the run, so any worker plays the same one. */
-export function playScript({ name, replies = [] }: Provider, { run, call }: { run: Run; call?: Call }): ModelReply {
+export function playScript(
+  { name, replies = [] }: Provider,
+  { run, call }: { run: Run; call?: Call },
+  hear?: Hear,
+): ModelReply {
   const played = repliesBefore(run, name, call);
   const reply = replies[played];
   if (reply === undefined) {
@@ -15,6 +20,7 @@ export function playScript({ name, replies = [] }: Provider, { run, call }: { ru
   }
   const { content = "", tool_calls = [] } = typeof reply === "string" ? { content: reply } : reply;
   const calls = tool_calls.map((made) => ({ id: "", name: made.name, arguments: asArguments(made.arguments) }));
+  hear?.(content);
   return { text: content, calls, finish: "stop", tokens: { input: 0, output: 0 } };
 }
 
