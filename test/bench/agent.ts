@@ -117,7 +117,10 @@ export function expectSame(what: string, found: unknown, expected: unknown): voi
   throw new Error(`${what} is wrong.\nExpected ${JSON.stringify(expected)}\nFound    ${JSON.stringify(found)}`);
 }
 
-async function inParallel<In, Out>(items: In[], work: (item: In, index: number) => Promise<Out>): Promise<Out[]> {
+export async function inParallel<In, Out>(
+  items: In[],
+  work: (item: In, index: number) => Promise<Out>,
+): Promise<Out[]> {
   const results: Out[] = [];
   const waiting = items.entries();
   async function lane(): Promise<void> {

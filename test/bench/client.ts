@@ -1,4 +1,4 @@
-import { Pool } from "undici";
+import { type Dispatcher, Pool } from "undici";
 
 /** HTTP with one origin. Any reply but a success throws. */
 export class Client {
@@ -10,13 +10,16 @@ export class Client {
     this.#headers = { "content-type": "application/json", ...headers };
   }
 
-  /** A POST if there is a body, and otherwise a GET. */
-  async text(path: string, body?: string): Promise<string> {
+  /** A POST if there is a body, and otherwise a GET. Resolves once the headers have come. */
+  async open(path: string, body?: string): Promise<Dispatcher.ResponseData["body"]> {
     const method = body === undefined ? "GET" : "POST";
     const reply = await this.#pool.request({ method, path, body, headers: this.#headers });
-    const text = await reply.body.text();
-    if (reply.statusCode >= 300) throw new Error(`${method} ${path} answered ${reply.statusCode}: ${text}`);
-    return text;
+    if (reply.statusCode < 300) return reply.body;
+    throw new Error(`${method} ${path} answered ${reply.statusCode}: ${await reply.body.text()}`);
+  }
+
+  async text(path: string, body?: string): Promise<string> {
+    return (await this.open(path, body)).text();
   }
 
   async json<Reply>(path: string, body?: object): Promise<Reply> {

@@ -9,10 +9,11 @@ import { latency } from "./workloads/latency.ts";
 import { long } from "./workloads/long.ts";
 import { paused } from "./workloads/paused.ts";
 import { recovery } from "./workloads/recovery.ts";
+import { streams } from "./workloads/streams.ts";
 import { throughput } from "./workloads/throughput.ts";
 import { wide } from "./workloads/wide.ts";
 
-const WORKLOADS: Record<string, Workload> = { throughput, latency, long, wide, recovery, api, decision, paused };
+const WORKLOADS: Record<string, Workload> = { throughput, latency, long, wide, recovery, api, decision, paused, streams };
 
 const command = new Command("npm run bench --")
   .description("Measures the built Pawl through its API, on fresh stores, and checks every answer and call count.")

@@ -14,6 +14,7 @@ import { startLocalStores } from "../../infra/stores/local.ts";
 import { type Server, startServer } from "../../infra/stores/server.ts";
 import { Agent } from "./agent.ts";
 import { Client } from "./client.ts";
+import { countStores, type StoreCounts } from "./store-counts.ts";
 import type { Figures, Workload } from "./workload.ts";
 
 /** What the user asked for. */
@@ -34,6 +35,7 @@ export interface Rig extends Sizes {
   storedBytes(): Promise<number>;
   /** All the memory that Redis has in use. */
   redisBytes(): Promise<number>;
+  storeCounts(): Promise<StoreCounts>;
 }
 
 type Defer = (cleanUp: () => unknown) => void;
@@ -101,6 +103,7 @@ async function startRig(dir: string, workload: Workload, defer: Defer): Promise<
     startWorker: (name) => startPawl("worker", name),
     storedBytes: async () => (await database.db().stats()).dataSize,
     redisBytes: async () => Number(/^used_memory:(\d+)/m.exec(await redis.info("memory"))?.[1]),
+    storeCounts: () => countStores(database, stores.redisUrl),
   };
 }
 

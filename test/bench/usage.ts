@@ -27,6 +27,12 @@ export function meterUsage(): () => Usage | undefined {
   };
 }
 
+/** The memory of Pawl's processes now, without the stores. Null if /proc cannot see them. */
+export function pawlRssMb(): number | null {
+  const pawls = findServers().filter((pid) => procFile(pid, "cmdline").includes("pawl.js"));
+  return pawls.length > 0 ? pawls.reduce((sum, pid) => sum + rssMb(pid), 0) : null;
+}
+
 /** Of this process's children, Pawl and the stores lead a process group each. The model and tsx's compiler do not. */
 function findServers(): string[] {
   const pids = existsSync("/proc") ? readdirSync("/proc").filter((name) => /^\d+$/.test(name)) : [];

@@ -1,0 +1,24 @@
+import { Redis } from "ioredis";
+import type { mongo } from "mongoose";
+
+/** What the stores say of their clients: the connections open now, and the work done since they started. */
+export interface StoreCounts {
+  mongoConnections: number;
+  mongoOperations: number;
+  redisConnections: number;
+  redisCommands: number;
+}
+
+export async function countStores(database: mongo.MongoClient, redisUrl: string): Promise<StoreCounts> {
+  const { connections, opcounters } = await database.db().admin().serverStatus();
+  const { insert, query, update, delete: remove, getmore, command } = opcounters;
+  const redis = new Redis(redisUrl);
+  const info = await redis.info().finally(() => redis.disconnect());
+  const field = (name: string): number => Number(new RegExp(`^${name}:(\\d+)`, "m").exec(info)?.[1]);
+  return {
+    mongoConnections: connections.current,
+    mongoOperations: insert + query + update + remove + getmore + command,
+    redisConnections: field("connected_clients"),
+    redisCommands: field("total_commands_processed"),
+  };
+}
