@@ -84,6 +84,11 @@ export type Config = With<Essential> & {
   showLink?: (to: string, link: string) => void;
 };
 
+/** Where the outside world reaches the ingress, with no slash at its end. */
+export function publicUrl(config: Config): string {
+  return (config.PAWL_PUBLIC_URL ?? config.listeningAt ?? listeningUrl(config)).replace(/\/+$/, "");
+}
+
 export function listeningUrl({ HOST, PORT }: Pick<Settings, "HOST" | "PORT">): string {
   return `http://${HOST.includes(":") ? `[${HOST}]` : HOST}:${PORT}`;
 }

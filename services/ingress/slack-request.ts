@@ -5,10 +5,8 @@ import { ORG_ID } from "../../shared/ids.ts";
 import { tryParse } from "../../shared/json.ts";
 import { SLACK_SECRETS } from "../../shared/net/slack.ts";
 import type { Runtime } from "../../shared/runtime/runtime.ts";
-import { sameSignature, sign } from "../../shared/secrets/signature.ts";
+import { isFresh, sameSignature, sign } from "../../shared/secrets/signature.ts";
 import type { Vault } from "../../shared/secrets/vault.ts";
-
-const MAX_SKEW_SECONDS = 300;
 
 const withId = z.object({ id: z.string() });
 const input = z.object({ value: z.string().nullish(), selected_option: z.object({ value: z.string() }).nullish() });
@@ -38,8 +36,7 @@ export type Submission = z.output<typeof submission>;
 /** Gives the organisation's vault if Slack signed this very body, lately, for this organisation. */
 export async function verifySlack({ catalog }: Runtime, org: string, request: Request, body: string): Promise<Vault> {
   const timestamp = request.get("x-slack-request-timestamp") ?? "";
-  const isFresh = Math.abs(Date.now() / 1000 - Number(timestamp)) <= MAX_SKEW_SECONDS;
-  const vault = isFresh && ORG_ID.test(org) ? (await catalog.connections(org)).vault : undefined;
+  const vault = isFresh(timestamp, Date.now()) && ORG_ID.test(org) ? (await catalog.connections(org)).vault : undefined;
   const secret = vault?.find(SLACK_SECRETS.signingSecret)?.trim();
   if (
     vault &&

@@ -1,8 +1,8 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import type { Runtime, Service } from "../../shared/runtime/runtime.ts";
 import type { Bookmark } from "../../shared/store/page.ts";
 import type { RunRow } from "../../shared/store/runs.ts";
 import { messageOf } from "../../shared/text.ts";
+import { repeat } from "./repeat.ts";
 
 const TICK_MS = 1_000;
 /** What has been due for less than this is most likely on its way through the queue. */
@@ -65,7 +65,6 @@ const bookmarkOf = (run: RunRow | undefined): Bookmark | undefined => run && [ru
 export function startSweeper(runtime: Runtime): Service {
   const { queue, sentinel, log } = runtime;
   const sweeper = new Sweeper(runtime);
-  const stopping = new AbortController();
 
   async function tick(): Promise<void> {
     try {
@@ -75,17 +74,5 @@ export function startSweeper(runtime: Runtime): Service {
     }
   }
 
-  const running = (async () => {
-    while (!stopping.signal.aborted) {
-      await tick();
-      await sleep(TICK_MS, undefined, { signal: stopping.signal }).catch(() => {});
-    }
-  })();
-
-  return {
-    stop() {
-      stopping.abort();
-      return running;
-    },
-  };
+  return repeat(tick, () => TICK_MS);
 }

@@ -1,4 +1,4 @@
-import { type Config, listeningUrl } from "../config.ts";
+import { type Config, publicUrl } from "../config.ts";
 import { deriveKey } from "./cipher.ts";
 import { sameSignature, sign } from "./signature.ts";
 
@@ -19,8 +19,7 @@ export class Links {
   }
 
   urlFor(noticeId: string): string {
-    const base = this.#config.PAWL_PUBLIC_URL ?? this.#config.listeningAt ?? listeningUrl(this.#config);
-    return `${base.replace(/\/+$/, "")}/a/${tokenFor(noticeId, this.#key)}`;
+    return `${publicUrl(this.#config)}/a/${tokenFor(noticeId, this.#key)}`;
   }
 
   /** Undefined unless Pawl made this very token. */

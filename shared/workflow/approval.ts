@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { isObject } from "../json.ts";
 import { LIMITS } from "../limits.ts";
-import { conditionSchema, referencesInCondition } from "./condition.ts";
+import { conditionOver } from "./condition.ts";
 import { unsupportedChoice } from "./fields.ts";
 import { FORMS, type Form } from "./recipients.ts";
 import { referencesIn, SCOPE_ROOTS } from "./references.ts";
@@ -53,10 +53,7 @@ const delivery = {
 
 const GATE_ROOTS = ["args", ...SCOPE_ROOTS];
 
-const when = conditionSchema.superRefine((condition, context) => {
-  const stray = referencesInCondition(condition).find((path) => !GATE_ROOTS.includes(rootOf(path)));
-  if (stray) context.addIssue(`"${stray}" refers to nothing: an argument is @args.NAME`);
-});
+const when = conditionOver(GATE_ROOTS, "an argument is @args.NAME");
 
 /** On an action. `true` gates every call. */
 export const gateSchema = z.union(

@@ -4,7 +4,7 @@ import { messageOf } from "../text.ts";
 import { jsonObject } from "./fields.ts";
 import { linearRegExp } from "./pattern.ts";
 import { referencesIn, resolve } from "./references.ts";
-import { lookUp } from "./template.ts";
+import { lookUp, rootOf } from "./template.ts";
 
 /** `{OPERATOR: operands}`, once `conditionProblem` has found nothing wrong with it. */
 export type Condition = JsonObject;
@@ -79,6 +79,16 @@ export function referencesInCondition(condition: Condition): string[] {
   if (operator === "hasKey") return [keyPath(operands)];
   if (Object.hasOwn(COMPARISONS, operator)) return referencesIn(expandable(operator, operands));
   return innerOf(operands).flatMap(referencesInCondition);
+}
+
+/** The schema of a condition whose references start with one of `roots`. `hint` says how one is written. */
+export function conditionOver(roots: string[], hint: string): typeof jsonObject {
+  return jsonObject.superRefine((condition, context) => {
+    const problem = conditionProblem(condition);
+    if (problem) return context.addIssue(problem);
+    const stray = referencesInCondition(condition).find((path) => !roots.includes(rootOf(path)));
+    if (stray) context.addIssue(`"${stray}" refers to nothing: ${hint}`);
+  });
 }
 
 /** What keeps a value from being a condition, if anything does. */
