@@ -29,6 +29,8 @@ export const LIMITS = {
   /** Of one `notify`, and of one channel in it. */
   channels: 10,
   recipients: 50,
+  tags: 20,
+  tagCharacters: 200,
   redirects: 5,
   waitSeconds: 600,
   pageRows: 500,

@@ -19,10 +19,12 @@ import { linkHandlers } from "./routes/links.ts";
 import { runHandlers } from "./routes/runs.ts";
 import { serviceHandlers } from "./routes/service.ts";
 import { takeInteraction } from "./routes/slack.ts";
+import { triggerHandlers } from "./routes/triggers.ts";
 import { workflowHandlers } from "./routes/workflows.ts";
 
 const HANDLERS: { [Group in keyof typeof ROUTES]: Handlers<(typeof ROUTES)[Group]> } = {
   execute: executeHandlers,
+  triggers: triggerHandlers,
   runs: runHandlers,
   approvals: approvalHandlers,
   reviewers: { ...linkHandlers, slack: takeInteraction },
@@ -55,10 +57,11 @@ function serve(context: IngressContext, gatekeeper: Gatekeeper, route: Route, ha
   return async (request, response) => {
     // A stranger's body is never read.
     const caller = route.scope === "public" ? undefined : await gatekeeper.admit(request, route.scope);
-    const query = caller && check(route.query ?? NO_QUERY, request.query, "query");
-    const text = route.body || route.form ? await readText(request, response) : "";
+    const query = (caller || route.query) && check(route.query ?? NO_QUERY, request.query, "query");
+    const text = route.body || route.form ? ((await readBody<string>(textParser, request, response)) ?? "") : "";
+    const bytes = route.signed && ((await readBody<Buffer>(bytesParser, request, response)) ?? Buffer.alloc(0));
     const written = route.body && readJson(text);
-    const body = route.body ? check(route.body, written, "body") : text;
+    const body = route.body ? check(route.body, written, "body") : (bytes ?? text);
 
     response.statusCode = route.statuses?.[0] ?? 200;
     const result = await handler({ context, caller, params: request.params, query, body, written, request, response });
@@ -68,11 +71,13 @@ function serve(context: IngressContext, gatekeeper: Gatekeeper, route: Route, ha
 }
 
 /** The content type is not looked at, since `curl -d` and many webhook senders get it wrong. */
-const textParser = express.text({ type: () => true, limit: LIMITS.requestBytes });
+const ANY_BODY = { type: () => true, limit: LIMITS.requestBytes };
+const textParser = express.text(ANY_BODY);
+const bytesParser = express.raw(ANY_BODY);
 
-function readText(request: Request, response: Response): Promise<string> {
+function readBody<Body>(parser: typeof textParser, request: Request, response: Response): Promise<Body | undefined> {
   return new Promise((resolve, reject) =>
-    textParser(request, response, (error) => (error ? reject(error) : resolve(request.body ?? ""))),
+    parser(request, response, (error) => (error ? reject(error) : resolve(request.body))),
   );
 }
 

@@ -4,6 +4,7 @@ import type { Runtime, Service } from "../../shared/runtime/runtime.ts";
 import { startCouriers } from "./deliveries/courier.ts";
 import { Desk } from "./desk.ts";
 import { LiveTokens } from "./models/live.ts";
+import { startScheduler } from "./scheduler.ts";
 import { startSweeper } from "./sweeper.ts";
 
 export function startWorker(runtime: Runtime): Service {
@@ -12,6 +13,7 @@ export function startWorker(runtime: Runtime): Service {
   const stopping = new AbortController();
   const desk = new Desk({ ...runtime, dispatchers, live: new LiveTokens(runtime.signals), draining: stopping.signal });
   const consumer = consume(redis, queue, config.PAWL_CONCURRENCY, (job) => desk.take(job));
+  const scheduler = startScheduler(runtime);
   const sweeper = startSweeper(runtime);
   const couriers = startCouriers(runtime);
   log.info({ concurrency: config.PAWL_CONCURRENCY }, "worker started");
@@ -20,7 +22,7 @@ export function startWorker(runtime: Runtime): Service {
     async stop() {
       stopping.abort();
       const closed = consumer.drain();
-      await Promise.all([sweeper.stop(), couriers.stop(), desk.close()]);
+      await Promise.all([scheduler.stop(), sweeper.stop(), couriers.stop(), desk.close()]);
       // With Redis away BullMQ would wait for ever to hand back its jobs, and the steps themselves are done.
       if (await queue.isReachable()) await Promise.all([closed, desk.close()]);
       consumer.disconnect();

@@ -9,7 +9,7 @@ import { isSecretKey } from "../workflow/template.ts";
 import { pageOf, paging } from "./common.ts";
 import type { Route } from "./route.ts";
 
-const stored = z.object({ id: z.string(), created_at: z.iso.datetime(), updated_at: z.iso.datetime() });
+export const stored = z.object({ id: z.string(), created_at: z.iso.datetime(), updated_at: z.iso.datetime() });
 
 const secretKey = z.string().max(128).refine(isSecretKey, "must be letters, digits, _ and -, with . or : between them");
 export const secretBody = z.strictObject({
@@ -44,7 +44,7 @@ const versionView = versionRow.extend({ description: z.string().optional(), defi
 const deleted = z.object({ id: z.string(), deleted: z.literal(true) });
 
 /** The five routes that every kind of definition has. `:id` also takes a name. */
-function resource<
+export function resource<
   const Path extends string,
   Create extends z.ZodType,
   Update extends z.ZodType,

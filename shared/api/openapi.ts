@@ -1,5 +1,6 @@
 import { z } from "zod";
 import type { JsonObject } from "../json.ts";
+import { jsonObject } from "../workflow/fields.ts";
 import { errorView } from "./common.ts";
 import type { Route } from "./route.ts";
 import { allRoutes } from "./routes.ts";
@@ -30,7 +31,7 @@ export function openApiDocument(version: string): JsonObject {
 }
 
 function operation(route: Route): JsonObject {
-  const { summary, scope, body, form, response, statuses = [200] } = route;
+  const { summary, scope, body, form, signed, response, statuses = [200] } = route;
   const content = typeof response === "string" ? textContent(MEDIA_TYPES[response]) : jsonContent(response, "output");
   return {
     summary,
@@ -38,6 +39,7 @@ function operation(route: Route): JsonObject {
     parameters: parameters(route),
     ...(body && { requestBody: { required: true, content: jsonContent(body, "input") } }),
     ...(form && { requestBody: { required: true, content: textContent(MEDIA_TYPES.form) } }),
+    ...(signed && { requestBody: { content: jsonContent(jsonObject, "input") } }),
     responses: {
       ...Object.fromEntries(statuses.map((status) => [status, { description: summary, content }])),
       default: { $ref: "#/components/responses/error" },

@@ -15,6 +15,8 @@ export interface Route {
   body?: z.ZodType;
   /** The body is a form, which the handler gets as the text that was sent. */
   form?: true;
+  /** The body bears a signature, so the handler gets the bytes that were sent. */
+  signed?: true;
   /** Request headers that it honours, and what each does. */
   headers?: Record<string, string>;
   /** The statuses of success, the usual one first. 200 if left out. */
@@ -32,5 +34,9 @@ type Output<Schema> = Schema extends z.ZodType ? z.output<Schema> : undefined;
 
 export type ParamsOf<R extends Route> = Record<ParamNames<R["path"]>, string>;
 export type QueryOf<R extends Route> = Output<R["query"]>;
-export type BodyOf<R extends Route> = R["form"] extends true ? string : Output<R["body"]>;
+export type BodyOf<R extends Route> = R["form"] extends true
+  ? string
+  : R["signed"] extends true
+    ? Buffer
+    : Output<R["body"]>;
 export type ResponseOf<R extends Route> = R["response"] extends "page" ? Html : Output<R["response"]>;

@@ -3,6 +3,7 @@ import { jsonObject } from "../workflow/fields.ts";
 import { actionRoutes, providerRoutes, secretRoutes, workflowRoutes } from "./definition-routes.ts";
 import type { Route } from "./route.ts";
 import { approvalRoutes, deliveryRoutes, executeRoutes, reviewerRoutes, runRoutes } from "./run-routes.ts";
+import { triggerRoutes } from "./trigger-routes.ts";
 
 const health = z.object({ status: z.literal("ok") });
 
@@ -27,6 +28,7 @@ export const serviceRoutes = {
 /** The whole API, in the order in which paths are tried. */
 export const ROUTES = {
   execute: executeRoutes,
+  triggers: triggerRoutes,
   runs: runRoutes,
   approvals: approvalRoutes,
   reviewers: reviewerRoutes,

@@ -6,7 +6,13 @@ import type { DefinitionDocument, DefinitionKind } from "./models.ts";
 import { isDuplicateKey } from "./mongo.ts";
 import type { Versions } from "./versions.ts";
 
-const ID_PREFIX: Record<DefinitionKind, string> = { secret: "sec", provider: "prv", action: "act", workflow: "wf" };
+const ID_PREFIX: Record<DefinitionKind, string> = {
+  secret: "sec",
+  provider: "prv",
+  action: "act",
+  workflow: "wf",
+  trigger: "trg",
+};
 
 const ID = new RegExp(`^(${Object.values(ID_PREFIX).join("|")})_[0-9a-z]{8}[0-9a-f]{16}$`);
 
@@ -14,7 +20,7 @@ export const isDefinitionId = (text: string): boolean => ID.test(text);
 
 /** An organisation's definitions of one kind. */
 export type Shelf = Pick<DefinitionDocument, "org" | "kind">;
-export type Content = Pick<DefinitionDocument, "name" | "body" | "sealed" | "published">;
+export type Content = Pick<DefinitionDocument, "name" | "body" | "sealed" | "published" | "schedule">;
 
 export function notFound({ kind }: Shelf, idOrName: string): Refusal {
   return new Refusal("not_found", `There is no ${kind} with the id or name "${quote(idOrName, 128)}".`);
@@ -23,7 +29,7 @@ export function notFound({ kind }: Shelf, idOrName: string): Refusal {
 /** What a sealed value is bound to. */
 export const ownerOf = ({ org, kind, name }: Shelf & { name: string }): string => `${org}/${kind}/${name}`;
 
-/** Secrets, providers, actions and workflows. Every query but the one for rotation names an organisation. */
+/** Secrets, providers, actions, workflows and triggers. Every query but the one for rotation names an organisation. */
 export class Definitions {
   readonly #model: Model<DefinitionDocument>;
   readonly #versions: Versions;

@@ -40,7 +40,16 @@ export interface TextDocument {
   text: string;
 }
 
-export type DefinitionKind = "secret" | "provider" | "action" | "workflow";
+export type DefinitionKind = "secret" | "provider" | "action" | "workflow" | "trigger";
+
+/** The run that a tick started, or why it started none. */
+export type FiredTick = { tick: number; runId?: string; error?: { code: string; message: string } };
+
+export interface ScheduleState {
+  /** The first tick that has not fired. */
+  dueAt?: number;
+  last?: FiredTick;
+}
 
 export interface DefinitionDocument {
   _id: string;
@@ -49,11 +58,12 @@ export interface DefinitionDocument {
   name: string;
   /** For a workflow, its draft. */
   body: string;
-  /** A secret's value or a provider's key, encrypted. */
+  /** A secret's value, a provider's key or a trigger's secret, encrypted. */
   sealed?: string;
   /** How often it was saved. */
   revision: number;
   published?: Published;
+  schedule?: ScheduleState;
   createdAt: number;
   updatedAt: number;
 }
@@ -137,10 +147,9 @@ export function defineModels(connection: Connection): Models {
       .index({ org: 1, status: 1, ...newestFirst }),
     plans: schema(),
     results: schema(),
-    definitions: schema({ org: String, kind: String, name: String }).index(
-      { org: 1, kind: 1, name: 1 },
-      { unique: true },
-    ),
+    definitions: schema({ org: String, kind: String, name: String })
+      .index({ org: 1, kind: 1, name: 1 }, { unique: true })
+      .index({ "schedule.dueAt": 1, _id: 1 }, onlyWith("schedule.dueAt")),
     versions: schema({ workflow: String, version: Number }).index({ workflow: 1, version: 1 }),
     keys: schema({ org: String, hash: String }).index({ hash: 1 }, { unique: true }),
   };

@@ -7,6 +7,7 @@ import { collectionOf } from "./mongo.ts";
 import { Plans } from "./plans.ts";
 import { Results } from "./results.ts";
 import { Runs } from "./runs.ts";
+import { Schedules } from "./schedules.ts";
 import { Traces } from "./traces.ts";
 import { Versions } from "./versions.ts";
 
@@ -19,6 +20,7 @@ export interface Store {
   results: Results;
   definitions: Definitions;
   versions: Versions;
+  schedules: Schedules;
   keys: Keys;
   deliveries: Deliveries;
   ping(): Promise<void>;
@@ -65,6 +67,7 @@ async function storeOn(connection: Connection): Promise<Store> {
     results: new Results(models.results),
     definitions: new Definitions(models.definitions, versions),
     versions,
+    schedules: new Schedules(collectionOf(models.definitions)),
     keys: new Keys(models.keys),
     deliveries: new Deliveries(collectionOf(models.deliveries)),
     ping: async () => void (await connection.getClient().db().command({ ping: 1 })),

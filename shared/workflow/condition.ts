@@ -81,11 +81,14 @@ export function referencesInCondition(condition: Condition): string[] {
   return innerOf(operands).flatMap(referencesInCondition);
 }
 
+export const conditionSchema = jsonObject.superRefine((condition, context) => {
+  const problem = conditionProblem(condition);
+  if (problem) context.addIssue({ code: "custom", message: problem, continue: false });
+});
+
 /** The schema of a condition whose references start with one of `roots`. `hint` says how one is written. */
 export function conditionOver(roots: string[], hint: string): typeof jsonObject {
-  return jsonObject.superRefine((condition, context) => {
-    const problem = conditionProblem(condition);
-    if (problem) return context.addIssue(problem);
+  return conditionSchema.superRefine((condition, context) => {
     const stray = referencesInCondition(condition).find((path) => !roots.includes(rootOf(path)));
     if (stray) context.addIssue(`"${stray}" refers to nothing: ${hint}`);
   });
@@ -122,8 +125,3 @@ function comparisonProblem(operator: string, operands: Json): string | undefined
     return `the pattern of matches is not usable: ${messageOf(error)}`;
   }
 }
-
-export const conditionSchema = jsonObject.superRefine((condition, context) => {
-  const problem = conditionProblem(condition);
-  if (problem) context.addIssue({ code: "custom", message: problem, continue: false });
-});

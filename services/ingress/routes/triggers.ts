@@ -1,0 +1,97 @@
+import { randomBytes } from "node:crypto";
+import type { TriggerView, triggerRoutes } from "../../../shared/api/trigger-routes.ts";
+import { type Config, publicUrl } from "../../../shared/config.ts";
+import { invalid, refuseIfAny } from "../../../shared/errors.ts";
+import { parseStored, toJson } from "../../../shared/json.ts";
+import { type Content, ownerOf } from "../../../shared/store/definitions.ts";
+import type { DefinitionDocument, ScheduleState } from "../../../shared/store/models.ts";
+import { isoTime } from "../../../shared/text.ts";
+import { checkTimetable, tickAfter } from "../../../shared/triggers/cron.ts";
+import { SCHEMES } from "../../../shared/triggers/schemes.ts";
+import type { ScheduleTrigger, Trigger, WebhookTrigger } from "../../../shared/triggers/trigger.ts";
+import { check, name as nameSchema } from "../../../shared/workflow/fields.ts";
+import type { Handlers } from "../handler.ts";
+import { type Asking, Shelves, stamps } from "../shelves.ts";
+import { receiveHook } from "./hooks.ts";
+
+function viewTrigger(config: Config, stored: DefinitionDocument): TriggerView {
+  const trigger = { ...stamps(stored), name: stored.name, ...parseStored<Trigger>(stored.body) };
+  if (trigger.type === "webhook") return { ...trigger, url: `${publicUrl(config)}/hooks/${stored.org}/${stored._id}` };
+  const { dueAt, last } = stored.schedule ?? {};
+  return {
+    ...trigger,
+    next_tick_at: dueAt === undefined ? null : isoTime(dueAt),
+    last_tick: last ? { at: isoTime(last.tick), run_id: last.runId, error: last.error } : null,
+  };
+}
+
+const triggers = ({ context }: Asking): Shelves<TriggerView> =>
+  new Shelves("trigger", (stored) => viewTrigger(context.config, stored));
+
+/** What to store, and the secret if one had to be generated. */
+type Revision = { content: Content; generated?: string };
+
+async function revise(asking: Asking, name: string, given: Trigger, old?: DefinitionDocument): Promise<Revision> {
+  const { context, caller } = asking;
+  const workflow = await context.store.definitions.get({ org: caller.org, kind: "workflow" }, given.workflow_id);
+  const body = toJson({ ...given, workflow_id: workflow._id, name: undefined, secret: undefined });
+  if (given.type === "schedule") return { content: { name, body, schedule: scheduleOf(given, old) } };
+
+  const chosen = given.secret ?? keptSecret(asking, old);
+  const secret = chosen ?? SCHEMES[given.scheme].newSecret();
+  checkSecret(given, secret);
+  const sealed = context.cipher.seal(secret, ownerOf({ org: caller.org, kind: "trigger", name }));
+  return { content: { name, body, sealed }, generated: chosen === undefined ? secret : undefined };
+}
+
+/** Opened to be sealed afresh, since a seal is bound to the name, which may change. */
+function keptSecret({ context }: Asking, old: DefinitionDocument | undefined): string | undefined {
+  if (!old?.sealed) return undefined;
+  const secret = context.cipher.open(old.sealed, ownerOf(old));
+  if (secret !== undefined) return secret;
+  throw invalid({ field: "secret", message: "was stored under another PAWL_SECRET: give it again" });
+}
+
+function checkSecret({ scheme, secret: given }: WebhookTrigger, secret: string): void {
+  const problem = SCHEMES[scheme].secretProblem?.(secret);
+  const advice = given ? "" : ", and the one that the trigger has is not: give a new one";
+  if (problem) throw invalid({ field: "secret", message: `for the scheme "${scheme}" it ${problem}${advice}` });
+}
+
+/** An edit that leaves the times alone keeps the tick that is due, so that saving a schedule cannot skip one. */
+function scheduleOf(given: ScheduleTrigger, old: DefinitionDocument | undefined): ScheduleState {
+  const now = Date.now();
+  refuseIfAny(checkTimetable(given, now));
+  if (old?.schedule) {
+    const { cron, timezone } = parseStored<ScheduleTrigger>(old.body);
+    if (cron === given.cron && timezone === given.timezone) return old.schedule;
+  }
+  return { ...old?.schedule, dueAt: tickAfter(given, now) };
+}
+
+const showing = (view: TriggerView, secret: string | undefined): TriggerView =>
+  view.type === "webhook" ? { ...view, secret } : view;
+
+export const triggerHandlers: Handlers<typeof triggerRoutes> = {
+  list: (checked) => triggers(checked).bodiless.list(checked),
+  get: (checked) => triggers(checked).bodiless.get(checked),
+  remove: (checked) => triggers(checked).bodiless.remove(checked),
+  receive: receiveHook,
+
+  async create(checked) {
+    const { body } = checked;
+    const name = body.name ?? `${body.type}-${randomBytes(6).toString("hex")}`;
+    const { content, generated } = await revise(checked, name, body);
+    return showing(await triggers(checked).create(checked, content), generated);
+  },
+
+  async put(checked) {
+    const { body } = checked;
+    let revision: Revision | undefined;
+    const view = await triggers(checked).put(checked, async (name, old) => {
+      revision = await revise(checked, body.name ?? check(nameSchema, name, "name"), body, old);
+      return revision.content;
+    });
+    return showing(view, revision?.generated);
+  },
+};
