@@ -5,6 +5,7 @@ import { type Sizes, withRig } from "./rig.ts";
 import type { Figures, Workload } from "./workload.ts";
 import { api } from "./workloads/api.ts";
 import { decision } from "./workloads/decision.ts";
+import { hooks } from "./workloads/hooks.ts";
 import { latency } from "./workloads/latency.ts";
 import { long } from "./workloads/long.ts";
 import { paused } from "./workloads/paused.ts";
@@ -13,7 +14,7 @@ import { streams } from "./workloads/streams.ts";
 import { throughput } from "./workloads/throughput.ts";
 import { wide } from "./workloads/wide.ts";
 
-const WORKLOADS: Record<string, Workload> = { throughput, latency, long, wide, recovery, api, decision, paused, streams };
+const WORKLOADS: Record<string, Workload> = { throughput, latency, long, wide, recovery, api, decision, paused, streams, hooks };
 
 const command = new Command("npm run bench --")
   .description("Measures the built Pawl through its API, on fresh stores, and checks every answer and call count.")
