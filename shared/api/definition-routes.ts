@@ -19,7 +19,10 @@ export const secretBody = z.strictObject({
 const secretView = stored.extend({ key: z.string() });
 
 const providerView = stored.extend({ ...providerSchema.omit({ api_key: true }).shape, has_api_key: z.boolean() });
-const actionView = z.intersection(stored.extend({ version: z.int() }), actionSchema);
+const actionView = z.intersection(
+  stored.extend({ version: z.int(), has_api_key: z.boolean().optional() }),
+  actionSchema,
+);
 
 export const workflowBody = z.strictObject({
   name: workflowName,

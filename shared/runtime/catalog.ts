@@ -5,10 +5,12 @@ import type { Signals } from "../queue/signals.ts";
 import type { Cipher } from "../secrets/cipher.ts";
 import { Vault } from "../secrets/vault.ts";
 import { ownerOf } from "../store/definitions.ts";
+import type { DefinitionDocument } from "../store/models.ts";
 import type { Store } from "../store/store.ts";
 import type { Action } from "../workflow/action.ts";
 import type { Surroundings } from "../workflow/builder.ts";
 import type { Provider } from "../workflow/provider.ts";
+import { searchKeyName } from "../workflow/search.ts";
 
 /** What is resolved at each use and never pinned, so that a change reaches waiting runs. */
 export interface Connections {
@@ -21,6 +23,11 @@ const TTL_MS = 2_000;
 
 /** The name in the vault of a provider's own key. No `orgconfig:` reference can spell it. */
 export const providerKeyName = (provider: string): string => `providers/${provider}/api_key`;
+
+function nameInVault({ kind, name, body }: DefinitionDocument): string {
+  if (kind === "action") return searchKeyName(parseStored(body));
+  return kind === "provider" ? providerKeyName(name) : name;
+}
 
 /** Organisations' definitions and secrets, cached so briefly that no iteration costs a query and no change is missed. */
 export class Catalog {
@@ -60,11 +67,10 @@ export class Catalog {
     return this.cached(org, "connections", async () => {
       const secrets = new Map<string, string | undefined>();
       const providers = new Map<string, Provider>();
-      for (const stored of await this.#store.definitions.ofKinds(org, ["secret", "provider"])) {
+      for (const stored of await this.#store.definitions.connections(org, ["secret", "action"])) {
         const { kind, name, body, sealed } = stored;
         if (kind === "provider") providers.set(name, parseStored(body));
-        if (sealed)
-          secrets.set(kind === "provider" ? providerKeyName(name) : name, this.#cipher.open(sealed, ownerOf(stored)));
+        if (sealed) secrets.set(nameInVault(stored), this.#cipher.open(sealed, ownerOf(stored)));
       }
       return { vault: new Vault(secrets), providers };
     });

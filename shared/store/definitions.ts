@@ -58,9 +58,15 @@ export class Definitions {
       .exec();
   }
 
-  ofKinds(org: string, kinds: DefinitionKind[]): Promise<DefinitionDocument[]> {
+  /** The providers, and the definitions of these kinds that hold a secret. */
+  connections(org: string, kinds: DefinitionKind[]): Promise<DefinitionDocument[]> {
     return this.#model
-      .find({ org, kind: { $in: kinds } })
+      .find({
+        $or: [
+          { org, kind: "provider" },
+          { org, kind: { $in: kinds }, sealed: { $exists: true } },
+        ],
+      })
       .lean()
       .exec();
   }

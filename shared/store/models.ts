@@ -58,7 +58,7 @@ export interface DefinitionDocument {
   name: string;
   /** For a workflow, its draft. */
   body: string;
-  /** A secret's value, a provider's key or a trigger's secret, encrypted. */
+  /** The one secret that it holds, encrypted. */
   sealed?: string;
   /** How often it was saved. */
   revision: number;

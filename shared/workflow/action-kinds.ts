@@ -6,11 +6,14 @@ import type { Callable } from "./action.ts";
 import { previewHttpRequest, UnplaceableArgument } from "./http-request.ts";
 import { checkHttpAction, httpPlaceholders } from "./http-template.ts";
 import { compileSchema, type Validator } from "./json-schema.ts";
+import { checkSearchAction } from "./search.ts";
 import { fill, parseTemplate, pathsIn, rootOf } from "./template.ts";
 
 /** What must be known about a kind of action without running it. */
 interface Kind<Of extends Callable> {
   placeholders(action: Of): string[];
+  /** The schema of a placeholder that is not declared, if not any scalar will do. */
+  implied?: JsonObject;
   repeatable(action: Of): boolean;
   problems(action: Of): Problem[];
   /** What a call would send, for a person to read. May throw UnplaceableArgument. */
@@ -36,6 +39,13 @@ const KINDS: { [Name in Callable["kind"]]: Kind<Extract<Callable, { kind: Name }
     repeatable: () => true,
     problems: () => [],
     preview: (_, args) => toJson(args),
+  },
+  web_search: {
+    placeholders: () => ["query"],
+    implied: { type: "string", minLength: 1, maxLength: 400, description: "What to search for." },
+    repeatable: () => true,
+    problems: checkSearchAction,
+    preview: (action, args) => `Search ${action.engine} for: ${args.query}`,
   },
 };
 
@@ -72,7 +82,10 @@ export const parametersOf = memoize((action: Callable): Parameters => {
   return {
     ...action.parameters,
     type: "object",
-    properties: { ...declared, ...Object.fromEntries(implied.map((root) => [root, ANY_SCALAR])) },
+    properties: {
+      ...declared,
+      ...Object.fromEntries(implied.map((root) => [root, kindOf(action).implied ?? ANY_SCALAR])),
+    },
     required: [...new Set([...required, ...implied])],
   };
 });

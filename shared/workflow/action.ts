@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { gateSchema } from "./approval.ts";
-import { json, jsonObject, modelName, name, timeoutMs, unsupportedChoice } from "./fields.ts";
+import { apiKey, baseUrl, json, jsonObject, modelName, name, timeoutMs, unsupportedChoice } from "./fields.ts";
 
 const METHODS = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"] as const;
 
@@ -37,20 +37,38 @@ const llmAction = z.strictObject({
   temperature: z.number().min(0).max(2).optional(),
 });
 
-const unknownKind = unsupportedChoice("kind", ["http", "llm"]);
+const searchAction = z.strictObject({
+  ...common,
+  kind: z.literal("web_search"),
+  description: z.string().default("Searches the web, and gives each result's title, url and snippet."),
+  parameters: z.never("has no use in a web_search, whose one parameter is query: remove it").optional(),
+  engine: z.enum(["searxng", "brave", "tavily"]),
+  url: baseUrl
+    .max(8_192)
+    .refine((text) => !text.includes("{{"), "takes no placeholder: Pawl adds the engine's path and the query")
+    .optional()
+    .describe("The base, before the engine's own path."),
+  api_key: apiKey,
+  num_results: z.int().min(1).max(20).default(5),
+  safe_search: z.boolean().optional().describe("Left out, the engine decides."),
+});
+
+const unknownKind = unsupportedChoice("kind", ["http", "llm", "web_search"]);
 const nameless = { action_name: true } as const;
 
-export const actionSchema = z.discriminatedUnion("kind", [httpAction, llmAction], unknownKind);
+export const actionSchema = z.discriminatedUnion("kind", [httpAction, llmAction, searchAction], unknownKind);
 /** Under PUT, the path can give the name. */
 export const actionUpdateSchema = z.discriminatedUnion(
   "kind",
-  [httpAction.partial(nameless), llmAction.partial(nameless)],
+  [httpAction.partial(nameless), llmAction.partial(nameless), searchAction.partial(nameless)],
   unknownKind,
 );
 
 export type HttpAction = z.output<typeof httpAction>;
 export type LlmAction = z.output<typeof llmAction>;
-export type Action = z.output<typeof actionSchema>;
+/** Once it is saved, `api_key` is at most the name of a secret. `has_api_key` stands for any other, which is sealed apart. */
+export type SearchAction = z.output<typeof searchAction> & { has_api_key?: true };
+export type Action = HttpAction | LlmAction | SearchAction;
 
 /** A workflow as something to call. It exists only in plans, where it pins the child's own. */
 export interface WorkflowAction extends Pick<Action, keyof typeof common> {

@@ -1,7 +1,6 @@
 import { z } from "zod";
 import type { Problem } from "../errors.ts";
-import { LIMITS } from "../limits.ts";
-import { json, modelName, name, notBuilt, only, timeoutMs } from "./fields.ts";
+import { apiKey, baseUrl, json, modelName, name, notBuilt, only, timeoutMs } from "./fields.ts";
 
 export const DEFAULT_PROVIDER = "default";
 export const DEFAULT_MODEL_TIMEOUT_MS = 600_000;
@@ -18,14 +17,12 @@ const scriptedReply = z.union(
 );
 
 const price = z.strictObject({ input: z.number().min(0), output: z.number().min(0) });
-const isBaseUrl = (text: string): boolean =>
-  text.includes("orgconfig:") || (/^https?:\/\/[^/@]+(\/|$)/i.test(text) && URL.canParse(text));
 
 export const providerSchema = z.strictObject({
   name,
   api: z.enum(["chat", "responses", "script"]).optional(),
-  base_url: z.string().refine(isBaseUrl, "must be an http:// or https:// address with no password in it").optional(),
-  api_key: z.string().min(1).max(LIMITS.secretCharacters).optional().meta({ writeOnly: true }),
+  base_url: baseUrl.optional(),
+  api_key: apiKey,
   aliases: z.record(modelName, modelName).optional(),
   prices: z.record(modelName, price).optional().describe("USD per million tokens."),
   stream: z

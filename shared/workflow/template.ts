@@ -10,6 +10,9 @@ const WHOLE_SECRET_KEY = new RegExp(`^${SECRET_KEY.source}$`);
 
 export const isSecretKey = (key: string): boolean => WHOLE_SECRET_KEY.test(key);
 
+/** Whether the text is one `orgconfig:KEY` and nothing else. */
+export const isSecretReference = (text: string): boolean => SECRET_REFERENCE.exec(text)?.[0] === text;
+
 /** `String.split` with one capture group alternates between plain text and what was captured. */
 function cut(text: string, pattern: RegExp, toPiece: (captured: string) => Piece): Piece[] {
   return text.split(pattern).flatMap((part, index) => (index % 2 ? toPiece(part) : part ? { text: part } : []));

@@ -12,6 +12,7 @@ import { checkAction } from "../../../shared/workflow/action-kinds.ts";
 import { checkNeeds } from "../../../shared/workflow/builder.ts";
 import { check } from "../../../shared/workflow/fields.ts";
 import { checkProvider, type Provider, providerSchema } from "../../../shared/workflow/provider.ts";
+import { isSecretReference } from "../../../shared/workflow/template.ts";
 import type { Handlers } from "../handler.ts";
 import { type Asking, Shelves, stamps } from "../shelves.ts";
 
@@ -64,7 +65,13 @@ const actions = new Shelves("action", (stored) => ({
 
 async function actionContent({ context, caller }: Asking, action: Action): Promise<Content> {
   refuseIfAny([...checkAction(action), ...checkNeeds(action, await context.catalog.surroundings(caller.org, []))]);
-  return { name: action.action_name, body: toJson(action) };
+  const name = action.action_name;
+  if (action.kind !== "web_search" || !action.api_key || isSecretReference(action.api_key))
+    return { name, body: toJson(action) };
+  // The body is copied into plans, so a key is kept out of it.
+  const { api_key, ...open } = action;
+  const sealed = context.cipher.seal(api_key, ownerOf({ org: caller.org, kind: "action", name }));
+  return { name, body: toJson({ ...open, has_api_key: true }), sealed };
 }
 
 export const actionHandlers: Handlers<typeof actionRoutes> = {

@@ -1,6 +1,8 @@
 import { MIMEType } from "node:util";
 import { LIMITS } from "../../../shared/limits.ts";
-import { type Answered, type Exchange, exchange } from "../../../shared/net/exchange.ts";
+import { AddressRefused } from "../../../shared/net/dispatchers.ts";
+import { type Answered, type Exchange, exchange, type Outgoing } from "../../../shared/net/exchange.ts";
+import { retryAfterMs } from "../../../shared/net/retry-after.ts";
 import type { Redact } from "../../../shared/secrets/redact.ts";
 import { messageOf, quote } from "../../../shared/text.ts";
 import type { HttpAction } from "../../../shared/workflow/action.ts";
@@ -9,7 +11,7 @@ import { buildHttpRequest, type HttpRequest, UnplaceableArgument } from "../../.
 import { failure, type Invocation, type ToolOutcome } from "./tool.ts";
 
 export async function runHttp(action: HttpAction, invocation: Invocation): Promise<ToolOutcome> {
-  const { context, connections, run, args, deadline, idempotencyKey } = invocation;
+  const { connections, args } = invocation;
   const secretsSent: string[] = [];
   let request: HttpRequest;
   try {
@@ -23,46 +25,66 @@ export async function runHttp(action: HttpAction, invocation: Invocation): Promi
     throw error;
   }
 
-  const outcome = await exchange(context.dispatchers.guardedFor(run.org), {
+  const outcome = await sendFor(invocation, { ...request, url: new URL(request.url) });
+  const { http_method, passthrough } = action;
+  const reading = { isSafe: isSafeToRepeat(action), onlyReads: ["GET", "HEAD"].includes(http_method), passthrough };
+  return interpret(reading, outcome, (text) => connections.vault.redact(text, secretsSent));
+}
+
+/** Sends a call's request, through the guard and within the call's deadline. */
+export function sendFor(
+  { context, run, deadline, idempotencyKey }: Invocation,
+  request: Omit<Outgoing, "deadline" | "maxBytes">,
+): Promise<Exchange> {
+  return exchange(context.dispatchers.guardedFor(run.org), {
     ...request,
-    url: new URL(request.url),
     headers: { "user-agent": "pawl", "idempotency-key": idempotencyKey, ...request.headers },
     deadline,
     maxBytes: LIMITS.toolReplyBytes,
   });
-  return interpret(action, outcome, (text) => connections.vault.redact(text, secretsSent));
 }
 
-function interpret(action: HttpAction, outcome: Exchange, redact: Redact): ToolOutcome {
+/** What must be known of a request to make sense of its reply. */
+interface Reading {
+  isSafe: boolean;
+  onlyReads: boolean;
+  passthrough: boolean;
+}
+
+export function interpret({ isSafe, onlyReads, passthrough }: Reading, outcome: Exchange, redact: Redact): ToolOutcome {
+  const wait = outcome.kind === "answered" ? outcome.headers["retry-after"] : undefined;
+  const passing = { retryAfterMs: retryAfterMs(wait, Date.now()) };
   // Told that an unsafe call failed, the model would send it again, and under a new key.
   const inDoubt = (reason: string): ToolOutcome =>
-    isSafeToRepeat(action) ? failure(`The call failed: ${reason}`) : { lost: quote(reason, 500) };
+    isSafe ? { ...failure(`The call failed: ${reason}`), mayPass: passing } : { lost: quote(reason, 500) };
 
   if (outcome.kind !== "answered") {
     const reason = redact(messageOf(outcome.error));
-    return outcome.kind === "unsent"
-      ? failure(`The request was not sent: ${reason}`)
-      : inDoubt(`no reply came (${reason})`);
+    if (outcome.kind === "unanswered") return inDoubt(`no reply came (${reason})`);
+    const mayPass = outcome.error instanceof AddressRefused ? undefined : passing;
+    return { ...failure(`The request was not sent: ${reason}`), mayPass };
   }
 
   const { status, incomplete } = outcome;
   // These answer a request that was carried out, by pointing to its result.
-  const ok = status < 300 || (!["GET", "HEAD"].includes(action.http_method) && (status === 302 || status === 303));
-  if (!action.passthrough && status < 500) return { observation: { ok, output: `{"status":${status}}` } };
-  const body = action.passthrough ? redact(decode(outcome)) : "";
+  const ok = status < 300 || (!onlyReads && (status === 302 || status === 303));
+  // These say that it was not.
+  const mayPass = status === 408 || status === 429 ? passing : undefined;
+  if (!passthrough && status < 500) return { observation: { ok, output: `{"status":${status}}` }, mayPass };
+  const body = passthrough ? redact(decode(outcome)) : "";
   if (status < 300) return { observation: { ok, output: body || `{"status":${status}}`, incomplete } };
 
   const location = outcome.headers.location
     ? ` (a redirect to ${redact(String(outcome.headers.location))}, not followed)`
     : "";
   const output = `HTTP ${status}${location}${body && `: ${body}`}`;
-  return status >= 500 ? inDoubt(output) : { observation: { ok, output, prose: true, incomplete } };
+  return status >= 500 ? inDoubt(output) : { observation: { ok, output, prose: true, incomplete }, mayPass };
 }
 
 const BINARY = /^(image|audio|video|font)\/(?!svg)|^application\/(pdf|zip|gzip)/i;
 const UTF_8 = new TextDecoder();
 
-function decode({ headers, body }: Answered): string {
+export function decode({ headers, body }: Answered): string {
   const type = String(headers["content-type"] ?? "");
   if (BINARY.test(type)) return `[${body.length} bytes of ${quote(type, 100)}, which is not text]`;
   return (/charset=(?!utf-8)/i.test(type) ? decoderFor(type) : UTF_8).decode(body);

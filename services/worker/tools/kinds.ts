@@ -2,6 +2,7 @@ import type { Callable } from "../../../shared/workflow/action.ts";
 import { runHttp } from "./http.ts";
 import { runLlm } from "./llm.ts";
 import { readResult } from "./read-result.ts";
+import { runSearch } from "./search.ts";
 import type { Invocation, ToolOutcome } from "./tool.ts";
 import { runWorkflow } from "./workflow.ts";
 
@@ -11,6 +12,7 @@ const RUNNERS: { [Kind in Callable["kind"]]: Runner<Extract<Callable, { kind: Ki
   http: runHttp,
   llm: runLlm,
   workflow: runWorkflow,
+  web_search: runSearch,
 };
 
 /** Throws Misconfigured only before anything is sent. */
