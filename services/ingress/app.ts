@@ -20,6 +20,7 @@ import { runHandlers } from "./routes/runs.ts";
 import { serviceHandlers } from "./routes/service.ts";
 import { takeInteraction } from "./routes/slack.ts";
 import { triggerHandlers } from "./routes/triggers.ts";
+import { webhookHandlers } from "./routes/webhooks.ts";
 import { workflowHandlers } from "./routes/workflows.ts";
 
 const HANDLERS: { [Group in keyof typeof ROUTES]: Handlers<(typeof ROUTES)[Group]> } = {
@@ -29,6 +30,7 @@ const HANDLERS: { [Group in keyof typeof ROUTES]: Handlers<(typeof ROUTES)[Group
   approvals: approvalHandlers,
   reviewers: { ...linkHandlers, slack: takeInteraction },
   deliveries: deliveryHandlers,
+  webhooks: webhookHandlers,
   workflows: workflowHandlers,
   actions: actionHandlers,
   providers: providerHandlers,

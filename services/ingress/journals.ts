@@ -4,7 +4,7 @@ import { type Run, type Status, statusOf } from "../../shared/run/state.ts";
 import type { StatusView } from "../../shared/run/views/schemas.ts";
 import { viewStatus } from "../../shared/run/views/status.ts";
 import { Journal, type Manner } from "../../shared/runtime/journal.ts";
-import { viewDelivery } from "../../shared/runtime/outbox.ts";
+import { deliveriesOf, viewDelivery } from "../../shared/runtime/outbox.ts";
 import type { Runtime } from "../../shared/runtime/runtime.ts";
 import { quote } from "../../shared/text.ts";
 import type { Caller } from "./auth.ts";
@@ -48,10 +48,10 @@ export function briefly(runId: string, status: Status): { run_id: string; agent_
   return { run_id: runId, agent_run_id: runId, status };
 }
 
-export async function inFull({ queue, store }: Runtime, run: Run): Promise<StatusView> {
+export async function inFull(runtime: Runtime, run: Run): Promise<StatusView> {
   const [isStepping, deliveries] = await Promise.all([
-    statusOf(run) === "running" && queue.isStepping(run.id),
-    run.notices.length > 0 ? store.deliveries.ofRun(run.id) : [],
+    statusOf(run) === "running" && runtime.queue.isStepping(run.id),
+    deliveriesOf(runtime, run),
   ]);
   return { ...viewStatus(run, Date.now(), isStepping), deliveries: deliveries.map(viewDelivery) };
 }

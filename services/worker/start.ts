@@ -15,7 +15,7 @@ export function startWorker(runtime: Runtime): Service {
   const consumer = consume(redis, queue, config.PAWL_CONCURRENCY, (job) => desk.take(job));
   const scheduler = startScheduler(runtime);
   const sweeper = startSweeper(runtime);
-  const couriers = startCouriers(runtime);
+  const couriers = startCouriers({ ...runtime, dispatchers });
   log.info({ concurrency: config.PAWL_CONCURRENCY }, "worker started");
 
   return {

@@ -4,6 +4,7 @@ import { actionRoutes, providerRoutes, secretRoutes, workflowRoutes } from "./de
 import type { Route } from "./route.ts";
 import { approvalRoutes, deliveryRoutes, executeRoutes, reviewerRoutes, runRoutes } from "./run-routes.ts";
 import { triggerRoutes } from "./trigger-routes.ts";
+import { webhookRoutes } from "./webhook-routes.ts";
 
 const health = z.object({ status: z.literal("ok") });
 
@@ -33,6 +34,7 @@ export const ROUTES = {
   approvals: approvalRoutes,
   reviewers: reviewerRoutes,
   deliveries: deliveryRoutes,
+  webhooks: webhookRoutes,
   workflows: workflowRoutes,
   actions: actionRoutes,
   providers: providerRoutes,

@@ -172,9 +172,13 @@ export const deliveryRoutes = {
   list: {
     method: "get",
     path: "/deliveries",
-    summary: "List emails and Slack messages, newest first",
+    summary: "List emails, Slack messages and webhook events, newest first",
     scope: "read",
-    query: z.strictObject({ ...paging, status: deliveryView.shape.status.optional() }),
+    query: z.strictObject({
+      ...paging,
+      status: deliveryView.shape.status.optional(),
+      webhook_id: z.string().min(1).optional(),
+    }),
     response: pageOf(deliveryView),
   },
   retry: {

@@ -51,7 +51,8 @@ function redirect(request: Outgoing, { status, headers: { location } }: Answered
   return isSameOrigin && (status === 307 || status === 308) ? { ...request, url } : undefined;
 }
 
-function send(dispatcher: Dispatcher, request: Outgoing): Promise<Exchange> {
+/** One request and its whole reply, whatever its status. Never throws. */
+export function send(dispatcher: Dispatcher, request: Outgoing): Promise<Exchange> {
   const { url, method, headers, body } = request;
   return new Promise((resolve) => {
     const options = { origin: url.origin, path: url.pathname + url.search, method, headers, body };

@@ -11,11 +11,14 @@ import type { Action } from "../workflow/action.ts";
 import type { Surroundings } from "../workflow/builder.ts";
 import type { Provider } from "../workflow/provider.ts";
 import { searchKeyName } from "../workflow/search.ts";
+import type { Webhook } from "../workflow/webhook.ts";
 
 /** What is resolved at each use and never pinned, so that a change reaches waiting runs. */
 export interface Connections {
   vault: Vault;
   providers: ReadonlyMap<string, Provider>;
+  /** By id. */
+  webhooks: ReadonlyMap<string, Webhook>;
 }
 
 /** How stale a look-up can be when the signal of a change is lost. */
@@ -24,7 +27,10 @@ const TTL_MS = 2_000;
 /** The name in the vault of a provider's own key. No `orgconfig:` reference can spell it. */
 export const providerKeyName = (provider: string): string => `providers/${provider}/api_key`;
 
-function nameInVault({ kind, name, body }: DefinitionDocument): string {
+export const webhookSecretName = (id: string): string => `webhooks/${id}/secret`;
+
+function nameInVault({ _id, kind, name, body }: DefinitionDocument): string {
+  if (kind === "webhook") return webhookSecretName(_id);
   if (kind === "action") return searchKeyName(parseStored(body));
   return kind === "provider" ? providerKeyName(name) : name;
 }
@@ -67,12 +73,14 @@ export class Catalog {
     return this.cached(org, "connections", async () => {
       const secrets = new Map<string, string | undefined>();
       const providers = new Map<string, Provider>();
-      for (const stored of await this.#store.definitions.connections(org, ["secret", "action"])) {
+      const webhooks = new Map<string, Webhook>();
+      for (const stored of await this.#store.definitions.connections(org, ["secret", "action", "webhook"])) {
         const { kind, name, body, sealed } = stored;
         if (kind === "provider") providers.set(name, parseStored(body));
+        if (kind === "webhook") webhooks.set(stored._id, parseStored(body));
         if (sealed) secrets.set(nameInVault(stored), this.#cipher.open(sealed, ownerOf(stored)));
       }
-      return { vault: new Vault(secrets), providers };
+      return { vault: new Vault(secrets), providers, webhooks };
     });
   }
 

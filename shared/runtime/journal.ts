@@ -134,11 +134,7 @@ export class Journal {
 
     if (due !== undefined) await (due > now ? queue.park(run.id, due) : queue.wake(run.id, iterationsOf(run)));
     for (const { timer } of marks) if (timer !== undefined && timer !== due) await queue.dropTimer(run.id, timer);
-    await post(
-      this.#runtime,
-      run,
-      run.notices.filter(({ seq }) => seq > this.#settledAt),
-    );
+    await post(this.#runtime, run, this.#settledAt);
     await Promise.all(orphansOf(run).map((call) => this.#cancelChild(childId(run, call))));
     await reportToParent(this.#runtime, run, this.#settledAt, this.#patienceMs);
     // These two take the run out of the sweeper's sight, so they come last.

@@ -1,36 +1,65 @@
+import { derivedId } from "../ids.ts";
 import { globalId } from "../run/entries.ts";
 import type { Notice, Run } from "../run/state.ts";
 import type { DeliveryView } from "../run/views/schemas.ts";
+import { eventOf } from "../run/views/webhook.ts";
 import type { DeliveryDocument } from "../store/models.ts";
 import { isoTime } from "../text.ts";
 import type { Runtime } from "./runtime.ts";
 
-/** Puts notices on the delivery queue. Doing it twice adds nothing, and nobody waits here for them to be sent. */
-export async function post({ store, signals }: Runtime, run: Run, notices: Notice[]): Promise<void> {
-  if (notices.length === 0) return;
-  const deliveries = notices.map((notice) => toDelivery(run, notice, Date.now()));
-  await Promise.all(deliveries.map(store.deliveries.add));
-  void signals.tell("deliveries", [...new Set(deliveries.map(({ channel }) => channel))]);
+type Owed = Pick<DeliveryDocument, "_id" | "channel" | "to" | "occasion" | "webhook">;
+
+/**
+ * Puts on the delivery queue what the run has come to owe since the entry `after`. Doing it twice adds nothing, and
+ * nobody waits here for it to be sent.
+ */
+export async function post(runtime: Runtime, run: Run, after: number): Promise<void> {
+  const notices = run.notices.filter(({ seq }) => seq > after).map((notice) => owedFor(run, notice));
+  const owed = [...notices, ...(await announcements(runtime, run, after))];
+  if (owed.length === 0) return;
+  const now = Date.now();
+  const fresh = { org: run.org, runId: run.id, status: "pending", attempts: 0, dueAt: now, since: now } as const;
+  await Promise.all(owed.map((message) => runtime.store.deliveries.add({ ...message, ...fresh, createdAt: now })));
+  void runtime.signals.tell("deliveries", [...new Set(owed.map(({ channel }) => channel))]);
 }
 
-function toDelivery(run: Run, { id, recipient, occasion }: Notice, now: number): DeliveryDocument {
-  const message = {
-    _id: globalId(run.id, id),
-    org: run.org,
-    runId: run.id,
-    channel: recipient.type,
-    to: recipient.to,
-    occasion,
-  };
-  return { ...message, status: "pending", attempts: 0, dueAt: now, since: now, createdAt: now };
+function owedFor(run: Run, { id, recipient, occasion }: Notice): Owed {
+  return { _id: globalId(run.id, id), channel: recipient.type, to: recipient.to, occasion };
 }
+
+/** Webhooks come with the look-up that steps use, so they cost no query of their own. */
+async function announcements({ catalog }: Runtime, run: Run, after: number): Promise<Owed[]> {
+  if ((run.milestones.at(-1)?.seq ?? 0) <= after) return [];
+  const { webhooks } = await catalog.connections(run.org);
+  return [...webhooks].flatMap(([id, { url, events, workflow_id }]) => {
+    if (workflow_id && workflow_id !== run.workflow?.id) return [];
+    return run.milestones.flatMap((reached, milestone): Owed | [] => {
+      const occasion = eventOf(reached);
+      if (reached.seq <= after || !events.includes(occasion)) return [];
+      const _id = globalId(run.id, `${milestone}.${id}`);
+      return { _id, channel: "webhook", to: url, occasion, webhook: { id, milestone } };
+    });
+  });
+}
+
+/** Asks the store only if there can be any. */
+export async function deliveriesOf({ store, catalog }: Runtime, run: Run): Promise<DeliveryDocument[]> {
+  const mayHaveAny =
+    run.notices.length > 0 || (run.milestones.length > 0 && (await catalog.connections(run.org)).webhooks.size > 0);
+  return mayHaveAny ? store.deliveries.ofRun(run.id) : [];
+}
+
+/** The signed text is joined with dots, so the id in it has none. */
+export const messageIdOf = (deliveryId: string): string => derivedId("msg", deliveryId);
 
 export function viewDelivery(delivery: DeliveryDocument): DeliveryView {
-  const { _id, runId, channel, to, occasion, status, attempts, error, dueAt, claim, createdAt } = delivery;
+  const { _id, runId, channel, to, occasion, webhook, status, attempts, error, dueAt, claim, createdAt } = delivery;
   return {
     id: _id,
     run_id: runId,
-    approval_id: _id.slice(0, _id.lastIndexOf(".")),
+    ...(webhook
+      ? { webhook_id: webhook.id, message_id: messageIdOf(_id) }
+      : { approval_id: _id.slice(0, _id.lastIndexOf(".")) }),
     channel,
     to,
     occasion,

@@ -12,6 +12,7 @@ const ID_PREFIX: Record<DefinitionKind, string> = {
   action: "act",
   workflow: "wf",
   trigger: "trg",
+  webhook: "wh",
 };
 
 const ID = new RegExp(`^(${Object.values(ID_PREFIX).join("|")})_[0-9a-z]{8}[0-9a-f]{16}$`);

@@ -20,10 +20,15 @@ export class Deliveries {
   /** False if it is there already. */
   readonly add = batcher((deliveries: DeliveryDocument[]) => insertEach(this.#collection, deliveries));
 
-  /** Takes the delivery that has been due longest. If nothing is recorded of it by `until`, it is due again. */
-  claim(channel: DeliveryDocument["channel"], now: number, until: number): Promise<DeliveryDocument | null> {
+  /** Takes the delivery that has been due longest, of any organisation but the `busy` ones. If nothing is recorded of it by `until`, it is due again. */
+  claim(
+    channel: DeliveryDocument["channel"],
+    now: number,
+    until: number,
+    busy: string[] = [],
+  ): Promise<DeliveryDocument | null> {
     return this.#collection.findOneAndUpdate(
-      { channel, dueAt: { $lte: now } },
+      { channel, dueAt: { $lte: now }, org: { $nin: busy } },
       { $set: { dueAt: until, claim: randomUUID() } },
       { sort: { dueAt: 1 }, returnDocument: "after" },
     );
@@ -70,10 +75,11 @@ export class Deliveries {
   /** Newest first. */
   list(
     org: string,
-    status: Status | undefined,
+    { status, webhookId }: { status?: Status; webhookId?: string },
     after: Bookmark | undefined,
     limit: number,
   ): Promise<DeliveryDocument[]> {
-    return findPage(this.#collection, { org, status }, { key: "createdAt", order: -1, after, limit }).toArray();
+    const filter = { org, status, "webhook.id": webhookId };
+    return findPage(this.#collection, filter, { key: "createdAt", order: -1, after, limit }).toArray();
   }
 }

@@ -40,7 +40,7 @@ export interface TextDocument {
   text: string;
 }
 
-export type DefinitionKind = "secret" | "provider" | "action" | "workflow" | "trigger";
+export type DefinitionKind = "secret" | "provider" | "action" | "workflow" | "trigger" | "webhook";
 
 /** The run that a tick started, or why it started none. */
 export type FiredTick = { tick: number; runId?: string; error?: { code: string; message: string } };
@@ -98,6 +98,8 @@ export interface DeliveryDocument {
   channel: DeliveryView["channel"];
   to: string;
   occasion: DeliveryView["occasion"];
+  /** Which webhook it goes to, and the position among the run's milestones of what it tells. */
+  webhook?: { id: string; milestone: number };
   status: DeliveryView["status"];
   attempts: number;
   /** While it is pending: when to try next, or when the claim of the worker that is trying runs out. */
@@ -142,7 +144,8 @@ export function defineModels(connection: Connection): Models {
       .index({ dueAt: 1, _id: 1 }, onlyWith("dueAt")),
     traces: schema().index({ unsettled: 1, _id: 1 }, onlyWith("unsettled")),
     deliveries: schema()
-      .index({ channel: 1, dueAt: 1 }, onlyWith("dueAt"))
+      .index({ channel: 1, dueAt: 1, org: 1 }, onlyWith("dueAt"))
+      .index({ org: 1, "webhook.id": 1, ...newestFirst }, onlyWith("webhook.id"))
       .index({ org: 1, ...newestFirst })
       .index({ org: 1, status: 1, ...newestFirst }),
     plans: schema(),

@@ -36,7 +36,7 @@ export function unsupportedChoice(field: string, choices: string[]): { error: z.
   return { error: ({ input }) => (isObject(input) ? unsupported(input[field], choices) : undefined) };
 }
 
-function unsupported(given: unknown, choices: readonly unknown[]): string {
+export function unsupported(given: unknown, choices: readonly unknown[]): string {
   const advice = `use ${choices.map((choice) => JSON.stringify(choice)).join(" or ")}`;
   return given === undefined ? `is required: ${advice}` : `${JSON.stringify(given)} ${NOT_BUILT}: ${advice}`;
 }

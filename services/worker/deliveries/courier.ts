@@ -1,19 +1,25 @@
-import type { Config } from "../../../shared/config.ts";
 import type { Runtime, Service } from "../../../shared/runtime/runtime.ts";
 import type { DeliveryDocument } from "../../../shared/store/models.ts";
 import { persist } from "../../../shared/store/mongo.ts";
 import { messageOf } from "../../../shared/text.ts";
-import { PATIENCE_MS } from "../context.ts";
-import type { Channel } from "./channel.ts";
+import { PATIENCE_MS, type WorkerContext } from "../context.ts";
+import type { Channel, Envelope } from "./channel.ts";
 import { attempt, prepare } from "./deliver.ts";
 import { emailChannel } from "./email.ts";
 import { slackChannel } from "./slack.ts";
+import { webhookChannel } from "./webhook.ts";
 
 type ChannelName = DeliveryDocument["channel"];
 
-const CHANNELS: Record<ChannelName, (config: Config) => Channel> = { email: emailChannel, slack: slackChannel };
+const CHANNELS: Record<ChannelName, (context: WorkerContext) => Channel<Envelope>> = {
+  email: ({ config }) => emailChannel(config),
+  slack: ({ config }) => slackChannel(config),
+  webhook: webhookChannel,
+};
 
-const AT_ONCE = 16;
+const AT_ONCE: Record<ChannelName, number> = { email: 16, slack: 16, webhook: 128 };
+/** An organisation chooses its own receivers, so it must not be able to fill every slot with slow ones. */
+const AT_ONCE_PER_ORG = 16;
 /** A signal says when there is something new. This finds retries, and what a signal that was lost would have. */
 const LOOK_EVERY_MS = 1_000;
 /** A claim is renewed while its message is on the way, so that a slow server gets one copy and a dead worker's is soon taken over. */
@@ -23,21 +29,23 @@ const CLAIM_MS = 8_000;
 class Courier implements Service {
   readonly #runtime: Runtime;
   readonly #name: ChannelName;
-  readonly #channel: Channel;
+  readonly #channel: Channel<Envelope>;
   readonly #rounds = new Set<Promise<void>>();
+  /** How many messages each organisation has on the way. */
+  readonly #inHand = new Map<string, number>();
   readonly #ticker = setInterval(() => this.look(), LOOK_EVERY_MS);
   #isStopping = false;
 
-  constructor(runtime: Runtime, name: ChannelName) {
+  constructor(runtime: WorkerContext, name: ChannelName) {
     this.#runtime = runtime;
     this.#name = name;
-    this.#channel = CHANNELS[name](runtime.config);
+    this.#channel = CHANNELS[name](runtime);
     runtime.signals.listen("deliveries", (told) => told === name && this.look());
   }
 
   /** Starts one more round, if there is room for it. */
   look(): void {
-    if (this.#isStopping || this.#rounds.size >= AT_ONCE) return;
+    if (this.#isStopping || this.#rounds.size >= AT_ONCE[this.#name]) return;
     const round = this.#round()
       .catch((error) => this.#runtime.log.warn(`Deliveries by ${this.#name} were put off: ${messageOf(error)}`))
       .finally(() => this.#rounds.delete(round));
@@ -47,11 +55,35 @@ class Courier implements Service {
   /** Sends until nothing is due. Each find calls for help, so a backlog soon has every slot. */
   async #round(): Promise<void> {
     while (!this.#isStopping) {
-      const delivery = await this.#runtime.store.deliveries.claim(this.#name, Date.now(), Date.now() + CLAIM_MS);
+      const busy = [...this.#inHand.keys()].filter((org) => this.#isBusy(org));
+      const delivery = await this.#runtime.store.deliveries.claim(this.#name, Date.now(), Date.now() + CLAIM_MS, busy);
       if (!delivery) return;
       this.look();
-      await this.#deliver(delivery);
+      await this.#deliverWithinShare(delivery);
     }
+  }
+
+  #isBusy(org: string): boolean {
+    return (this.#inHand.get(org) ?? 0) >= AT_ONCE_PER_ORG;
+  }
+
+  /** Claims that were made side by side can overshoot an organisation's share. Those are handed back. */
+  async #deliverWithinShare(delivery: DeliveryDocument): Promise<void> {
+    const { org } = delivery;
+    if (this.#isBusy(org))
+      return this.#runtime.store.deliveries.recordIfStillClaimed(
+        delivery,
+        { status: "pending", dueAt: Date.now() },
+        false,
+      );
+    this.#count(org, 1);
+    await this.#deliver(delivery).finally(() => this.#count(org, -1));
+  }
+
+  #count(org: string, change: number): void {
+    const count = (this.#inHand.get(org) ?? 0) + change;
+    if (count > 0) this.#inHand.set(org, count);
+    else this.#inHand.delete(org);
   }
 
   async #deliver(delivery: DeliveryDocument): Promise<void> {
@@ -61,8 +93,8 @@ class Courier implements Service {
       CLAIM_MS / 4,
     );
     try {
-      const letter = await prepare(this.#runtime, delivery);
-      const isLetter = "notice" in letter;
+      const letter = await (this.#channel.prepare ?? prepare)(this.#runtime, delivery);
+      const isLetter = "vault" in letter;
       const outcome = isLetter ? await attempt(this.#channel, letter, delivery) : letter;
       await persist(PATIENCE_MS, () => store.deliveries.recordIfStillClaimed(delivery, outcome, isLetter));
       const { _id: id, runId: run_id, org } = delivery;
@@ -80,7 +112,7 @@ class Courier implements Service {
   }
 }
 
-export function startCouriers(runtime: Runtime): Service {
+export function startCouriers(runtime: WorkerContext): Service {
   const couriers = (Object.keys(CHANNELS) as ChannelName[]).map((name) => new Courier(runtime, name));
   return { stop: async () => void (await Promise.all(couriers.map((courier) => courier.stop()))) };
 }

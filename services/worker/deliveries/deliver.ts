@@ -8,7 +8,7 @@ import type { Runtime } from "../../../shared/runtime/runtime.ts";
 import type { Attempted } from "../../../shared/store/deliveries.ts";
 import type { DeliveryDocument } from "../../../shared/store/models.ts";
 import { messageOf, quote } from "../../../shared/text.ts";
-import type { Channel, Letter } from "./channel.ts";
+import type { Channel, Envelope, Letter } from "./channel.ts";
 
 const KEEP_TRYING_MS = 86_400_000;
 const MAX_DELAY_MS = 600_000;
@@ -30,8 +30,8 @@ export async function prepare(runtime: Runtime, { _id, org, runId }: DeliveryDoc
 }
 
 export async function attempt(
-  channel: Channel,
-  letter: Letter,
+  channel: Channel<Envelope>,
+  letter: Envelope,
   { attempts, since }: DeliveryDocument,
 ): Promise<Attempted> {
   try {

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { json, jsonObject } from "../../workflow/fields.ts";
+import { WEBHOOK_EVENTS } from "../../workflow/webhook.ts";
 import { APPROVAL_KINDS } from "../entries.ts";
 import { STATUSES } from "../state.ts";
 
@@ -42,10 +43,12 @@ export const approvalView = z.object({
 export const deliveryView = z.object({
   id: z.string(),
   run_id: z.string(),
-  approval_id: z.string(),
-  channel: z.enum(["email", "slack"]),
+  approval_id: z.string().optional().describe("Of an email or a Slack message."),
+  webhook_id: z.string().optional(),
+  message_id: z.string().optional().describe("The webhook-id header that the receiver gets."),
+  channel: z.enum(["email", "slack", "webhook"]),
   to: z.string(),
-  occasion: z.enum(["request", "reminder", "escalation", "outcome"]),
+  occasion: z.enum(["request", "reminder", "escalation", "outcome", ...WEBHOOK_EVENTS]),
   status: z.enum(["pending", "delivered", "failed", "skipped"]).describe("Skipped: there was no need for it any more."),
   attempts: z.int(),
   error: z.string().optional().describe("Why the last attempt failed."),

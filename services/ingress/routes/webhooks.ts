@@ -1,0 +1,50 @@
+import { randomBytes } from "node:crypto";
+import type { BodyOf } from "../../../shared/api/route.ts";
+import type { webhookRoutes } from "../../../shared/api/webhook-routes.ts";
+import { parseStored, toJson } from "../../../shared/json.ts";
+import { type Content, ownerOf } from "../../../shared/store/definitions.ts";
+import type { DefinitionDocument } from "../../../shared/store/models.ts";
+import { check, name as nameSchema } from "../../../shared/workflow/fields.ts";
+import type { Webhook } from "../../../shared/workflow/webhook.ts";
+import type { Handlers } from "../handler.ts";
+import { type Asking, Shelves, stamps } from "../shelves.ts";
+
+const webhooks = new Shelves("webhook", (stored) => ({
+  ...stamps(stored),
+  name: stored.name,
+  ...parseStored<Webhook>(stored.body),
+}));
+
+/** What to store, and the secret if one had to be made. */
+async function draw(
+  { context: { store, cipher }, caller: { org }, body }: Asking & { body: BodyOf<typeof webhookRoutes.create> },
+  otherName: string,
+  old?: DefinitionDocument,
+): Promise<{ content: Content; generated: string | undefined }> {
+  const { name = check(nameSchema, otherName, "name"), url, events, workflow_id } = body;
+  const workflow = workflow_id ? await store.definitions.get({ org, kind: "workflow" }, workflow_id) : undefined;
+  const webhook: Webhook = { url, events, workflow_id: workflow?._id };
+  const known = body.secret ?? (old?.sealed && cipher.open(old.sealed, ownerOf(old)));
+  const secret = known ?? `whsec_${randomBytes(32).toString("base64")}`;
+  const sealed = cipher.seal(secret, ownerOf({ org, kind: "webhook", name }));
+  return { content: { name, body: toJson(webhook), sealed }, generated: known ? undefined : secret };
+}
+
+export const webhookHandlers: Handlers<typeof webhookRoutes> = {
+  ...webhooks.bodiless,
+
+  async create(checked) {
+    const { content, generated } = await draw(checked, `webhook-${randomBytes(6).toString("hex")}`);
+    return { ...(await webhooks.create(checked, content)), secret: generated };
+  },
+
+  async put(checked) {
+    let secret: string | undefined;
+    const view = await webhooks.put(checked, async (name, old) => {
+      const { content, generated } = await draw(checked, name, old);
+      secret = generated;
+      return content;
+    });
+    return { ...view, secret };
+  },
+};

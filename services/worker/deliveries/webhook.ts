@@ -1,0 +1,82 @@
+import { Webhook as Signer } from "standardwebhooks";
+import { AddressRefused } from "../../../shared/net/dispatchers.ts";
+import { type Answered, send } from "../../../shared/net/exchange.ts";
+import { retryAfterMs } from "../../../shared/net/retry-after.ts";
+import { apply } from "../../../shared/run/fold.ts";
+import { viewMilestone } from "../../../shared/run/views/webhook.ts";
+import { webhookSecretName } from "../../../shared/runtime/catalog.ts";
+import { Journal } from "../../../shared/runtime/journal.ts";
+import { messageIdOf } from "../../../shared/runtime/outbox.ts";
+import type { WorkerContext } from "../context.ts";
+import type { Channel, Envelope } from "./channel.ts";
+
+const TIMEOUT_MS = 15_000;
+/** The reply is only read to quote its start in an error. */
+const REPLY_BYTES = 65_536;
+const GONE = 410;
+
+interface Announcement extends Envelope {
+  org: string;
+  webhookId: string;
+  messageId: string;
+  url: string;
+  body: string;
+}
+
+class NotTaken extends Error {
+  readonly reply: Answered;
+
+  constructor(reply: Answered) {
+    const { status, body } = reply;
+    super(`HTTP ${status}${status < 400 ? " (a redirect, not followed)" : ""}${body.length > 0 ? `: ${body}` : ""}`);
+    this.reply = reply;
+  }
+}
+
+export function webhookChannel({ dispatchers }: WorkerContext): Channel<Announcement> {
+  return {
+    // The body is not stored, since it can be of any size and the trace holds all that is in it.
+    async prepare(runtime, { _id, org, runId, webhook: about }) {
+      const { webhooks, vault } = await runtime.catalog.connections(org);
+      const webhook = about && webhooks.get(about.id);
+      // Another process may know of a new webhook a moment sooner, so only the store can say that it is gone.
+      if (about && !webhook && (await runtime.store.definitions.find({ org, kind: "webhook" }, about.id)))
+        return { status: "pending", dueAt: Date.now() + 1_000 };
+      if (!webhook) return { status: "skipped" };
+
+      const journal = await Journal.open(runtime, runId, org, {
+        fold: (run, entry) => void (run.milestones[about.milestone] || apply(run, entry)),
+      });
+      const milestone = journal?.run.milestones[about.milestone];
+      if (!milestone) return { status: "skipped" };
+      const body = viewMilestone(journal.run, milestone);
+      return { org, webhookId: about.id, messageId: messageIdOf(_id), url: webhook.url, body, vault };
+    },
+
+    async send({ org, webhookId, messageId, url, body, vault }) {
+      const now = Date.now();
+      const headers = {
+        "content-type": "application/json",
+        "user-agent": "pawl",
+        "webhook-id": messageId,
+        "webhook-timestamp": `${Math.floor(now / 1000)}`,
+        "webhook-signature": new Signer(vault.get(webhookSecretName(webhookId))).sign(messageId, new Date(now), body),
+      };
+      const request = { url: new URL(url), method: "POST", headers, body };
+      const reply = await send(dispatchers.guardedFor(org), {
+        ...request,
+        deadline: now + TIMEOUT_MS,
+        maxBytes: REPLY_BYTES,
+      });
+      if (reply.kind !== "answered") throw reply.error;
+      if (reply.status >= 300) throw new NotTaken(reply);
+      return undefined;
+    },
+
+    classify(error) {
+      if (!(error instanceof NotTaken)) return { isFinal: error instanceof AddressRefused };
+      const { status, headers } = error.reply;
+      return { isFinal: status === GONE, retryAfterMs: retryAfterMs(headers["retry-after"], Date.now()) };
+    },
+  };
+}
