@@ -146,8 +146,7 @@ export class Builder {
     this.wanted[type].add(name);
     if (type === "workflow") return this.#surroundings.workflows?.get(name) ?? `there is no workflow "${name}"`;
     const action = this.#surroundings.actions.get(name);
-    if (action && settings && action.kind !== name)
-      return `the action "${name}" must be of the kind ${name}`;
+    if (action && settings && action.kind !== name) return `the action "${name}" must be of the kind ${name}`;
     if (FOREIGN_TYPES.includes(name)) return action ?? `"${name}" is not supported by this version of Pawl`;
     return action ?? `there is no action "${name}": create it with POST /actions`;
   }

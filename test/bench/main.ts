@@ -14,7 +14,18 @@ import { streams } from "./workloads/streams.ts";
 import { throughput } from "./workloads/throughput.ts";
 import { wide } from "./workloads/wide.ts";
 
-const WORKLOADS: Record<string, Workload> = { throughput, latency, long, wide, recovery, api, decision, paused, streams, hooks };
+const WORKLOADS: Record<string, Workload> = {
+  throughput,
+  latency,
+  long,
+  wide,
+  recovery,
+  api,
+  decision,
+  paused,
+  streams,
+  hooks,
+};
 
 const command = new Command("npm run bench --")
   .description("Measures the built Pawl through its API, on fresh stores, and checks every answer and call count.")

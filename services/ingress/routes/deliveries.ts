@@ -28,7 +28,8 @@ export const deliveryHandlers: Handlers<typeof deliveryRoutes> = {
     // Only one card per notice is kept track of, and a second would keep its buttons for ever.
     if (delivery.receipt) throw new Refusal("conflict", "This card is already in Slack, so it is not posted again.");
     // It would be skipped, and its record would no longer say that it was once delivered.
-    const invitation = delivery.status === "delivered" && (await findInvitation(context, delivery._id, caller.org));
+    const invitation =
+      delivery.status === "delivered" && !delivery.webhook && (await findInvitation(context, delivery._id, caller.org));
     if (invitation && isMoot(invitation.notice, Date.now()))
       throw new Refusal("conflict", "Its approval is already settled, so there is nothing left to ask.");
     const again = (await store.deliveries.sendAgain(delivery, Date.now())) ?? delivery;
