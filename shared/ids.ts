@@ -13,3 +13,6 @@ export function newId(prefix: string): string {
 export function derivedId(prefix: string, ...parts: string[]): string {
   return `${prefix}_${createHash("sha256").update(JSON.stringify(parts)).digest("hex").slice(0, 32)}`;
 }
+
+/** Submissions with the same key are one run. */
+export const keyedRunId = (org: string, key: string[]): string => derivedId("run", org, ...key);

@@ -2,6 +2,8 @@ import { SCOPES } from "../../shared/api/route.ts";
 import type { StatusView } from "../../shared/run/views/schemas.ts";
 import type { Runtime } from "../../shared/runtime/runtime.ts";
 
+export const DEMO_REVIEWER = "demo-reviewer@pawl.test";
+
 const says = (content: string, name: string, args: object): object => ({
   content,
   tool_calls: [{ name, arguments: args }],
@@ -36,7 +38,7 @@ const REFUND = {
     properties: { usd: { type: "number" }, reason: { type: "string" } },
     required: ["usd"],
   },
-  approval: { when: { greaterThan: ["@args.usd", 100] }, notify: [{ type: "email", to: ["reviewer@pawl.test"] }] },
+  approval: { when: { greaterThan: ["@args.usd", 100] }, notify: [{ type: "email", to: [DEMO_REVIEWER] }] },
 };
 
 const AGENT = {

@@ -3,7 +3,7 @@ import type { Config, Settings } from "../../shared/config.ts";
 import { messageOf } from "../../shared/text.ts";
 import { startIngress } from "../ingress/start.ts";
 import { startWorker } from "../worker/start.ts";
-import { playDemo } from "./demo.ts";
+import { DEMO_REVIEWER, playDemo } from "./demo.ts";
 import { startDemoShop } from "./demo-shop.ts";
 import { keptSecret } from "./kept-secret.ts";
 import { serve } from "./roles.ts";
@@ -18,14 +18,12 @@ export async function runDev(settings: Settings, withDemo: boolean): Promise<voi
       MONGODB_URI: stores.mongoUri,
       REDIS_URL: stores.redisUrl,
       PAWL_SECRET: settings.PAWL_SECRET ?? (await keptSecret(dataDir)),
-      PAWL_SHARED_KEY_ORGS: ["*"],
+      PAWL_SHARED_KEY_ORGS: settings.PAWL_SHARED_KEY_ORGS.length > 0 ? settings.PAWL_SHARED_KEY_ORGS : ["*"],
       PAWL_ALLOW_HOSTS: [...settings.PAWL_ALLOW_HOSTS, ...(shop ? [shop.allowRule] : [])],
       // Under the demo, the run's own log lines would break up its story.
       LOG_LEVEL: withDemo && !process.env.LOG_LEVEL ? "warn" : settings.LOG_LEVEL,
       keyless: !settings.PAWL_PUBLIC_URL,
-      showLink: settings.SMTP_URL
-        ? undefined
-        : (to, link) => console.log(`SMTP_URL is not set, so here is the link for ${to}: ${link}`),
+      showLink: settings.SMTP_URL ? undefined : showLink,
     };
     await serve(config, async (runtime) => {
       const ingress = await startIngress(runtime);
@@ -40,4 +38,9 @@ export async function runDev(settings: Settings, withDemo: boolean): Promise<voi
   } finally {
     await stores.stop();
   }
+}
+
+/** The demo prints its own link, where its story has a place for it. */
+function showLink(to: string, link: string): void {
+  if (to !== DEMO_REVIEWER) console.log(`SMTP_URL is not set, so here is the link for ${to}: ${link}`);
 }

@@ -48,7 +48,9 @@ export function createApp(context: IngressContext): Express {
     app[route.method](route.path, serve(context, gatekeeper, route, handler), answerError(context, route));
   }
   app.use(({ method, path }) => {
-    throw new Refusal("not_found", `There is no route ${method} ${quote(path, 200)}. GET /openapi.json lists them.`);
+    const other = allRoutes().find(({ route }) => new RegExp(`^${route.path.replace(/:\w+/g, "[^/]+")}$`).test(path));
+    const advice = other ? `That path takes ${other.route.method.toUpperCase()}.` : "GET /openapi.json lists them.";
+    throw new Refusal("not_found", `There is no route ${method} ${quote(path, 200)}. ${advice}`);
   });
   return app.use(answerError(context));
 }

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { Refusal } from "../../shared/errors.ts";
 import type { Happening } from "../../shared/run/entries.ts";
 import { type Run, type Status, statusOf } from "../../shared/run/state.ts";
@@ -8,9 +9,10 @@ import { deliveriesOf, viewDelivery } from "../../shared/runtime/outbox.ts";
 import type { Runtime } from "../../shared/runtime/runtime.ts";
 import { quote } from "../../shared/text.ts";
 import type { Caller } from "./auth.ts";
-import { ignoreOutage } from "./watchers.ts";
 
 const PATIENCE_MS = 1_000;
+/** A reply waits no longer than this for lists and the queue to follow a change. Slack allows three seconds in all. */
+const FOLLOW_UP_MS = 1_000;
 
 export function findRun(
   runtime: Runtime,
@@ -40,7 +42,10 @@ export async function change({ log }: Runtime, journal: Journal, command: Comman
   if (!happening) return run;
   log.info({ run_id: run.id, org: run.org }, `run ${happening.type}`);
   // The change stands whatever happens next: its mark leads the sweeper to finish this.
-  await journal.settle(Date.now()).catch(ignoreOutage);
+  const settled = journal
+    .settle(Date.now())
+    .catch((err) => log.warn({ run_id: run.id, err }, "a change was not followed up"));
+  await Promise.race([settled, sleep(FOLLOW_UP_MS, undefined, { ref: false })]);
   return run;
 }
 

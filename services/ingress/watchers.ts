@@ -62,6 +62,6 @@ export class Watchers {
   }
 }
 
-export function ignoreOutage(error: unknown): void {
+function ignoreOutage(error: unknown): void {
   if (!isStoreError(error)) throw error;
 }

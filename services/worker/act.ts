@@ -6,6 +6,7 @@ import { globalId, type Happening, type Observation } from "../../shared/run/ent
 import type { Call, Run } from "../../shared/run/state.ts";
 import { persist } from "../../shared/store/mongo.ts";
 import { quote, slice } from "../../shared/text.ts";
+import { isSafeToRepeat } from "../../shared/workflow/action-kinds.ts";
 import { type Draft, PATIENCE_MS, type WorkerContext } from "./context.ts";
 import { runTool } from "./tools/kinds.ts";
 import type { ToolOutcome } from "./tools/tool.ts";
@@ -22,7 +23,7 @@ const TOO_LATE: ToolOutcome = {
 export async function act(context: WorkerContext, run: Run, call: Call): Promise<Draft> {
   const of = { call: call.id, attempt: call.attempts };
   const deadline = call.phase.is === "running" ? call.phase.deadline : 0;
-  const outcome = await invoke(context, run, call, deadline);
+  const outcome = inLightOfDoubt(call, await invoke(context, run, call, deadline));
   const setback = (trouble: Trouble, now: number): Extract<Happening, { type: "setback" }> => ({
     type: "setback",
     step: call.owner.id,
@@ -67,6 +68,15 @@ async function invoke(context: WorkerContext, run: Run, call: Call, deadline: nu
     if (!(error instanceof Misconfigured)) throw error;
     return { trouble: { class: "misconfigured", code: error.code, message: error.message } };
   }
+}
+
+/** That a resend was refused, or never left, says nothing of the attempt before it. Told so, a model would call anew. */
+function inLightOfDoubt({ isInDoubt, tool }: Call, outcome: ToolOutcome): ToolOutcome {
+  if (!isInDoubt || !tool || isSafeToRepeat(tool.action) || !("observation" in outcome) || outcome.observation.ok)
+    return outcome;
+  return {
+    lost: `an earlier attempt went unanswered, and sending it again gave: ${quote(outcome.observation.output, 500)}`,
+  };
 }
 
 /** Later steps compute with a plain step's output, so a part of it is no output. */

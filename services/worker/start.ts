@@ -1,3 +1,4 @@
+import { listeningUrl } from "../../shared/config.ts";
 import { Dispatchers } from "../../shared/net/dispatchers.ts";
 import { consume } from "../../shared/queue/consumer.ts";
 import type { Runtime, Service } from "../../shared/runtime/runtime.ts";
@@ -11,11 +12,15 @@ export function startWorker(runtime: Runtime): Service {
   const { config, queue, redis, log } = runtime;
   const dispatchers = new Dispatchers(config.PAWL_ALLOW_HOSTS);
   const stopping = new AbortController();
-  const desk = new Desk({ ...runtime, dispatchers, live: new LiveTokens(runtime.signals), draining: stopping.signal });
+  const context = { ...runtime, dispatchers, live: new LiveTokens(runtime.signals), draining: stopping.signal };
+  const desk = new Desk(context);
   const consumer = consume(redis, queue, config.PAWL_CONCURRENCY, (job) => desk.take(job));
   const scheduler = startScheduler(runtime);
   const sweeper = startSweeper(runtime);
-  const couriers = startCouriers({ ...runtime, dispatchers });
+  const couriers = startCouriers(context);
+  if (config.SMTP_URL && !config.PAWL_PUBLIC_URL && !config.listeningAt) {
+    log.warn(`PAWL_PUBLIC_URL is not set, so links in emails will point to ${listeningUrl(config)}`);
+  }
   log.info({ concurrency: config.PAWL_CONCURRENCY }, "worker started");
 
   return {

@@ -163,6 +163,7 @@ export const approvalRoutes = {
     path: "/agents/:id/resume",
     summary: "Decide a run's one open approval",
     scope: "approve",
+    headers: { "Idempotency-Key": "A repeat decides nothing, even if the run has come to its next approval." },
     body: z.strictObject({ approved: z.boolean().optional(), human_input: words }),
     response: accepted,
   },

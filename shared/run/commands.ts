@@ -14,10 +14,20 @@ export interface Reply {
   action_input?: JsonObject;
 }
 
+export const noSuchApproval = (): Refusal =>
+  new Refusal("not_found", "There is no such approval. GET /approvals lists those that wait.");
+
 export function approvalOf(run: Run, id: LocalId): Approval {
   const approval = run.approvals.get(id);
-  if (!approval) throw new Refusal("not_found", "There is no such approval. GET /approvals lists those that wait.");
+  if (!approval) throw noSuchApproval();
   return approval;
+}
+
+/** Whether a request with this key has decided an approval of the run, or of one below it. */
+export function wasDecidedWith(run: Run, key: string): boolean {
+  const own = [...run.approvals.values()].map((approval) => viewApproval(run, approval));
+  const below = [...run.children].flatMap((call) => [...(call.child?.approvals.values() ?? [])]);
+  return [...own, ...below].some(({ decision_key }) => decision_key === key);
 }
 
 /** The id in the API of the run's one open approval, which may be that of a run below it. */
@@ -39,7 +49,13 @@ export function asOf(approval: Approval, now: number): Approval {
   return isOverdue ? { ...approval, settled: { status: "expired", at: approval.expiresAt } } : approval;
 }
 
-export function decide(run: Run, approval: Approval, reply: Reply, actor: Actor, now: number): Happening {
+export function decide(
+  run: Run,
+  approval: Approval,
+  reply: Reply,
+  actor: Actor,
+  now: number,
+): Extract<Happening, { type: "decided" }> {
   const { approved, answer, comment, action_input } = reply;
   const current = asOf(approval, now);
   if (current.settled) throw alreadySettled(run, current);

@@ -56,6 +56,8 @@ export interface Decision extends Actor {
   comment?: string;
   /** The arguments to run the call with in place of the model's, as JSON. */
   edited?: string;
+  /** The Idempotency-Key of the request that brought it. */
+  key?: string;
 }
 
 /** A call as the model asked for it, with what was made of it. At most one of the three is set. */

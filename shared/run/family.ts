@@ -1,16 +1,16 @@
-import { derivedId } from "../ids.ts";
+import { keyedRunId } from "../ids.ts";
 import { toJson, toText } from "../json.ts";
 import { LIMITS } from "../limits.ts";
 import { slice } from "../text.ts";
 import { isSafeToRepeat } from "../workflow/action-kinds.ts";
 import type { Happening, LocalId, Observation } from "./entries.ts";
 import { type Call, finalAnswerOf, milestonesAfter, type Run } from "./state.ts";
-import { viewApprovalInList } from "./views/approval.ts";
+import { viewApprovalsInList } from "./views/approval.ts";
 
 /** What makes a child's id, so that starting it twice starts it once. */
 export const childKey = (run: Run, call: Call): string[] => [run.id, call.id];
 
-export const childId = (run: Run, call: Call): string => derivedId("run", run.org, ...childKey(run, call));
+export const childId = (run: Run, call: Call): string => keyedRunId(run.org, childKey(run, call));
 
 /** The children that are still at work for a parent, or an item, that no longer waits for them. */
 export function orphansOf(run: Run): Call[] {
@@ -23,7 +23,7 @@ export function reportOf(run: Run, call: LocalId, since: number): Happening | un
   const news = milestonesAfter(run, since);
   const own = new Set(news.flatMap((item) => (item.type === "asked" || item.type === "settled" ? item.approval : [])));
   const below = news.flatMap((item) => (item.type === "relayed" ? [item.approval] : []));
-  const approvals = [...[...own].map((approval) => viewApprovalInList(run, approval)), ...below];
+  const approvals = [...viewApprovalsInList(run, [...own]), ...below];
   // Once it has ended, a late entry can still add to its cost.
   if (approvals.length === 0 && !(run.outcome && run.head > since)) return undefined;
 

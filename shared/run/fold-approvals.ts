@@ -50,9 +50,9 @@ export function applyEscalated(run: Run, approval: Approval): void {
 }
 
 export function applyDecided(run: Run, approval: Approval, entry: EntryOf<"decided">): void {
-  const { approved, answer, comment, edited, by, channel, at } = entry;
+  const { approved, answer, comment, edited, key, by, channel, at } = entry;
   const verdict = { approved, answer, comment, edited };
-  settle(run, approval, { status: approved ? "approved" : "rejected", ...verdict, by, channel, at });
+  settle(run, approval, { status: approved ? "approved" : "rejected", ...verdict, key, by, channel, at });
   CONSEQUENCES[approval.kind](run, approval, verdict);
 }
 
@@ -98,6 +98,7 @@ const CONSEQUENCES: Record<ApprovalKind, Consequence> = {
   unknown_outcome(run, approval, verdict) {
     const call = subjectOf(run, approval);
     if (verdict.approved) {
+      call.isInDoubt = call.attempts > 0;
       call.phase = { is: "ready" };
       return;
     }

@@ -59,6 +59,8 @@ function addCall(run: Run, owner: Agent | Task, asked: RecordedCall, position: n
 }
 
 function start(run: Run, call: Call, deadline: number): void {
+  // It is only started over an attempt that never ended, or ended with no word of its effect.
+  if (call.phase.is === "running" || call.phase.is === "lost") call.isInDoubt = true;
   call.phase = { is: "running", deadline };
   call.attempts++;
   if (call.tool?.action.kind === "workflow") run.children.add(call);
@@ -82,6 +84,9 @@ export function finishCall(run: Run, call: Call, observation: Observation): void
   announce(run, { type: "returned", call });
 
   if (owner.type === "agent") {
+    const { name, hold } = call.asked;
+    // A call that was held and never sent has used up nothing.
+    if (hold && call.attempts === 0) owner.callCounts.set(name, (owner.callCounts.get(name) ?? 1) - 1);
     if (observation.whole) owner.hasLongResult = true;
     closeTurnIfDone(owner);
   } else if (observation.ok) complete(run, owner, outputOf(observation));

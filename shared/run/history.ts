@@ -94,9 +94,10 @@ export function messagesOf({ reply, calls }: Turn): Message[] {
 /** What a person changed or said while letting a call through. The history shows the call as the model made it. */
 function reviewersWords({ approvals }: Call): string {
   const notes = approvals.map(({ kind, settled }) => {
-    if (kind === "question" || settled?.status !== "approved" || !(settled.edited || settled.comment)) return "";
+    if (kind === "question" || settled?.status !== "approved") return "";
+    const words = [settled.answer, settled.comment].filter(Boolean).join("\n");
     const change = settled.edited ? ` after they edited its arguments to ${settled.edited}` : "";
-    return `[A person approved this call${change}.${settled.comment ? ` Their comment: ${settled.comment}` : ""}]\n`;
+    return change || words ? `[A person approved this call${change}.${words && ` Their comment: ${words}`}]\n` : "";
   });
   return notes.join("");
 }

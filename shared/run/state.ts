@@ -161,6 +161,8 @@ export interface Call {
   edited?: string;
   phase: Phase;
   attempts: number;
+  /** An attempt may have taken effect. From then on only a success tells what became of the call. */
+  isInDoubt?: boolean;
   backoff?: Backoff;
   approvals: Approval[];
   /** What its child run has reported, as of that run's entry `seq`. */

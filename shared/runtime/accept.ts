@@ -1,9 +1,11 @@
-import { invalid } from "../errors.ts";
-import { derivedId, newId } from "../ids.ts";
+import { invalid, Refusal } from "../errors.ts";
+import { keyedRunId, newId } from "../ids.ts";
 import { type JsonObject, toJson } from "../json.ts";
+import { LIMITS } from "../limits.ts";
 import { FORMAT } from "../run/entries.ts";
 import type { RunStart } from "../run/state.ts";
 import type { RunDocument } from "../store/models.ts";
+import { fitsInDocument } from "../store/mongo.ts";
 import { checkInput } from "../workflow/needs.ts";
 import { scopeOf } from "../workflow/references.ts";
 import { conversationUpTo } from "./conversation.ts";
@@ -31,9 +33,12 @@ export type Acceptance = { id: string; repeats?: RunDocument };
 export async function acceptRun(runtime: Runtime, submission: Submission): Promise<Acceptance> {
   const { store, queue, log } = runtime;
   const { org, pinned, input, key, previousRunId } = submission;
-  const id = key ? derivedId("run", org, ...key) : newId("run");
+  const id = key ? keyedRunId(org, key) : newId("run");
   const earlier = previousRunId === undefined ? undefined : await conversationUpTo(runtime, org, previousRunId);
   const run = { ...newRun(id, submission), earlier };
+
+  if (!fitsInDocument(run, 2 * LIMITS.requestBytes))
+    throw new Refusal("too_large", "body: is too large once its numbers are written out: send less");
 
   const problems = checkInput(pinned.plan, scopeOf({ id, input }));
   if (problems.length === 0 && (await store.runs.insert(run))) {

@@ -4,7 +4,7 @@ import { childId, orphansOf } from "../run/family.ts";
 import { apply, startRun } from "../run/fold.ts";
 import { dueAt } from "../run/next.ts";
 import { iterationsOf, milestonesAfter, type Run } from "../run/state.ts";
-import { viewApprovalInList } from "../run/views/approval.ts";
+import { viewApprovalsInList } from "../run/views/approval.ts";
 import { progressOf } from "../run/views/status.ts";
 import type { Projection } from "../store/models.ts";
 import { post } from "./outbox.ts";
@@ -165,7 +165,7 @@ function timerOf(run: Run, now: number): number | undefined {
 
 function project(run: Run, due: number | undefined): Projection {
   const [oldest] = run.pending;
-  const approvals = oldest && toJson(run.pending.map((approval) => viewApprovalInList(run, approval)));
+  const approvals = oldest && toJson(viewApprovalsInList(run, run.pending));
   return { ...progressOf(run), seq: run.head, dueAt: due, approvals, askedAt: oldest?.askedAt };
 }
 

@@ -2,7 +2,7 @@ import { derivedId } from "../ids.ts";
 import { globalId } from "../run/entries.ts";
 import type { Notice, Run } from "../run/state.ts";
 import type { DeliveryView } from "../run/views/schemas.ts";
-import { eventOf } from "../run/views/webhook.ts";
+import { announcedAfter } from "../run/views/webhook.ts";
 import type { DeliveryDocument } from "../store/models.ts";
 import { isoTime } from "../text.ts";
 import type { Runtime } from "./runtime.ts";
@@ -29,23 +29,31 @@ function owedFor(run: Run, { id, recipient, occasion }: Notice): Owed {
 
 /** Webhooks come with the look-up that steps use, so they cost no query of their own. */
 async function announcements({ catalog }: Runtime, run: Run, after: number): Promise<Owed[]> {
-  if ((run.milestones.at(-1)?.seq ?? 0) <= after) return [];
+  const announced = announcedAfter(run, after);
+  if (announced.length === 0) return [];
   const { webhooks } = await catalog.connections(run.org);
   return [...webhooks].flatMap(([id, { url, events, workflow_id }]) => {
     if (workflow_id && workflow_id !== run.workflow?.id) return [];
-    return run.milestones.flatMap((reached, milestone): Owed | [] => {
-      const occasion = eventOf(reached);
-      if (reached.seq <= after || !events.includes(occasion)) return [];
-      const _id = globalId(run.id, `${milestone}.${id}`);
-      return { _id, channel: "webhook", to: url, occasion, webhook: { id, milestone } };
-    });
+    return announced
+      .filter(({ event }) => events.includes(event))
+      .map(
+        ({ id: about, event }): Owed => ({
+          _id: globalId(run.id, `${about}.${id}`),
+          channel: "webhook",
+          to: url,
+          occasion: event,
+          webhook: { id, about },
+        }),
+      );
   });
 }
 
 /** Asks the store only if there can be any. */
 export async function deliveriesOf({ store, catalog }: Runtime, run: Run): Promise<DeliveryDocument[]> {
   const mayHaveAny =
-    run.notices.length > 0 || (run.milestones.length > 0 && (await catalog.connections(run.org)).webhooks.size > 0);
+    run.notices.length > 0 ||
+    (run.milestones.some(({ type }) => type === "asked" || type === "ended") &&
+      (await catalog.connections(run.org)).webhooks.size > 0);
   return mayHaveAny ? store.deliveries.ofRun(run.id) : [];
 }
 

@@ -98,8 +98,8 @@ export interface DeliveryDocument {
   channel: DeliveryView["channel"];
   to: string;
   occasion: DeliveryView["occasion"];
-  /** Which webhook it goes to, and the position among the run's milestones of what it tells. */
-  webhook?: { id: string; milestone: number };
+  /** Which webhook it goes to, and which of the run's announcements it is. */
+  webhook?: { id: string; about: string };
   status: DeliveryView["status"];
   attempts: number;
   /** While it is pending: when to try next, or when the claim of the worker that is trying runs out. */

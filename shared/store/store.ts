@@ -1,6 +1,7 @@
 import mongoose, { type Connection, type ConnectOptions } from "mongoose";
 import { Definitions } from "./definitions.ts";
 import { Deliveries } from "./deliveries.ts";
+import { mendDriver } from "./driver-fix.ts";
 import { Keys } from "./keys.ts";
 import { defineModels } from "./models.ts";
 import { collectionOf } from "./mongo.ts";
@@ -40,6 +41,8 @@ const OPTIONS: ConnectOptions = {
   bufferCommands: false,
   ignoreUndefined: true,
 };
+
+mendDriver();
 
 const NAMES_DATABASE = /^[^/]+\/\/[^/]+\/[^?]/;
 

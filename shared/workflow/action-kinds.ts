@@ -3,6 +3,8 @@ import { isObject, type JsonObject, toJson } from "../json.ts";
 import { memoize } from "../memoize.ts";
 import { messageOf } from "../text.ts";
 import type { Callable } from "./action.ts";
+import { gateOf } from "./approval.ts";
+import { keysTestedBy } from "./condition.ts";
 import { previewHttpRequest, UnplaceableArgument } from "./http-request.ts";
 import { checkHttpAction, httpPlaceholders } from "./http-template.ts";
 import { compileSchema, type Validator } from "./json-schema.ts";
@@ -103,7 +105,25 @@ export function checkAction(action: Callable): Problem[] {
       field: "parameters",
       message: `{{${path}}} reaches into "${rootOf(path)}", which is not declared. An action's placeholders name its arguments: declare it, or use a plain name and fill that with bind`,
     }));
-  return [...kindOf(action).problems(action), ...nested, ...checkParameters(action)];
+  const malformed = checkParameters(action);
+  return [...kindOf(action).problems(action), ...nested, ...(malformed.length > 0 ? malformed : checkNames(action))];
+}
+
+/** A name that is no parameter: required, it would fail every call; in a gate's `hasKey`, it would let every call through. */
+function checkNames(action: Callable): Problem[] {
+  const { properties, required, ...rest } = parametersOf(action);
+  const isOpen = ["additionalProperties", "patternProperties", "allOf", "anyOf", "oneOf", "$ref"].some(
+    (keyword) => rest[keyword],
+  );
+  const when = gateOf(action)?.when;
+  const tested = (when ? keysTestedBy(when) : [])
+    .filter((path) => rootOf(path) === "args")
+    .map((path) => path.split(".")[1] ?? "");
+  const unknown = (field: string, names: string[]): Problem[] =>
+    names
+      .filter((name) => !isOpen && !Object.hasOwn(properties, name))
+      .map((name) => ({ field, message: `"${name}" is not one of the action's parameters` }));
+  return [...unknown("parameters.required", required), ...unknown("approval.when", tested)];
 }
 
 function checkParameters(action: Callable): Problem[] {

@@ -103,8 +103,11 @@ export function policyOf(settings: DeliverySettings): Policy {
 export const channelsOf = ({ notify, escalation }: Policy): Channel[] => [...notify, ...(escalation?.notify ?? [])];
 
 export function checkDelivery(settings: DeliverySettings | undefined, canEmail: boolean): string | undefined {
-  const wantsEmail = channelsOf(policyOf(settings ?? {})).some(({ type }) => type === "email");
-  return wantsEmail && !canEmail
-    ? "asks for email, which this Pawl cannot send: its operator must set SMTP_URL"
-    : undefined;
+  const policy = policyOf(settings ?? {});
+  if (!canEmail && channelsOf(policy).some(({ type }) => type === "email")) {
+    return "asks for email, which this Pawl cannot send: its operator must set SMTP_URL";
+  }
+  const latest = Math.max(policy.remindAfterMs ?? 0, policy.escalation?.afterMs ?? 0);
+  const isTooLate = settings?.timeout_seconds !== undefined && latest >= policy.timeoutMs;
+  return isTooLate ? "would expire before its reminder or escalation: make timeout_seconds the longest" : undefined;
 }

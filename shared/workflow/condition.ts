@@ -81,6 +81,13 @@ export function referencesInCondition(condition: Condition): string[] {
   return innerOf(operands).flatMap(referencesInCondition);
 }
 
+/** The paths that a condition asks the presence of. Misspelt, these are simply false, where a comparison would be unknown. */
+export function keysTestedBy(condition: Condition): string[] {
+  const [operator, operands] = partsOf(condition);
+  if (operator === "hasKey") return [keyPath(operands)];
+  return Object.hasOwn(COMPARISONS, operator) ? [] : innerOf(operands).flatMap(keysTestedBy);
+}
+
 export const conditionSchema = jsonObject.superRefine((condition, context) => {
   const problem = conditionProblem(condition);
   if (problem) context.addIssue({ code: "custom", message: problem, continue: false });

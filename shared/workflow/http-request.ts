@@ -109,12 +109,15 @@ function pathSegment(pieces: Piece[], read: ValueOf): string {
 }
 
 function headerValue(name: string, pieces: Piece[], read: ValueOf): string {
-  const value = write(pieces, read, asIs).trim();
-  if (hasControlCharacter(value)) {
-    throw new UnplaceableArgument(`${nameOf(pieces) || name}: must not hold a line break, since it goes in a header`);
+  const value = write(pieces, (piece) => ("secret" in piece ? String(read(piece)).trim() : read(piece)), asIs);
+  // A server drops the spaces around a header's value, and would then read another than the one that a gate saw.
+  if (hasControlCharacter(value) || (nameOf(pieces) && value !== value.trim())) {
+    throw new UnplaceableArgument(
+      `${nameOf(pieces) || name}: must not hold a line break or end in spaces, since it goes in a header`,
+    );
   }
   // Headers travel as one byte per character; this spells other scripts in UTF-8.
-  return Buffer.from(value).toString("latin1");
+  return Buffer.from(value.trim()).toString("latin1");
 }
 
 /** A list repeats its name, and an object's fields go in brackets: `tag=a&tag=b&meta[key]=c`. */

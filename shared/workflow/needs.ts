@@ -16,6 +16,8 @@ interface Reference {
   path: string;
 }
 
+const NO_VALUE = "has no value, and the workflow refers to it";
+
 /** The channels that take a recipient from the input. */
 const openChannelsOf = memoize((step: Step): Channel[] => {
   const policies = [...("policy" in step ? [step] : []), ...toolsOf(step)].map(({ policy }) => policy);
@@ -89,8 +91,7 @@ export function checkScope(step: Step, scope: JsonObject, counts: (path: string)
   if (step.type === "branch") return [];
   const paths = new Set(referencesOf(step).map(({ path }) => path));
   const missing = [...paths].filter((path) => counts(path) && lookUp(scope, path) === undefined);
-  if (missing.length > 0)
-    return missing.map((field) => ({ field, message: "has no value, and the workflow refers to it" }));
+  if (missing.length > 0) return missing.map((field) => ({ field, message: NO_VALUE }));
   const misfits = [
     ...toolsOf(step).flatMap((tool) => checkBoundArguments(tool, scope)),
     ...checkRecipients(openChannelsOf(step), scope),
@@ -124,7 +125,11 @@ const isInput = (path: string): boolean => rootOf(path) === "input";
 /** What is sure to stop a run with this input. A step that it may never reach is checked when it does. */
 export function checkInput(plan: Plan, scope: JsonObject): Problem[] {
   const problems = certainSteps(plan).flatMap((step) => checkScope(step, scope, isInput));
-  return [...new Map(problems.map((problem) => [problem.field, problem])).values()];
+  const advised = problems.map(({ field, message }) => ({
+    field,
+    message: message === NO_VALUE ? `${message}: add it to the body, which is itself the input` : message,
+  }));
+  return [...new Map(advised.map((problem) => [problem.field, problem])).values()];
 }
 
 /** A JSON Schema of the input, as far as the plan's references tell it. */

@@ -66,7 +66,7 @@ describe("a gate", () => {
     expect((await play({ ...scene, input: { usd: 500, limit: 500 } })).paid()).toEqual([{ usd: 500 }]);
   });
 
-  test.fails("is refused if its condition names an argument that the action cannot have", async () => {
+  test("is refused if its condition names an argument that the action cannot have", async () => {
     const approval = { when: { hasKey: "args.ibna" } };
     const action = { kind: "http", http_method: "POST", url: `${app.world.url}/pay/{{iban}}`, approval };
     expectRefusal(await app.send("PUT", "/actions/pay", action), 400, "ibna");

@@ -88,7 +88,7 @@ describe.concurrent("with MongoDB", () => {
   });
 
   // The driver waits for ever on a socket that is closed already, or lets its EPIPE through, which counts as a bug.
-  test.fails("closing a connection just as a query is written to it, the query ends or counts as an outage", async () => {
+  test("closing a connection just as a query is written to it, the query ends or counts as an outage", async () => {
     await using mongo = await behindProxy("cut");
     await using app = await startInspectedApp({ ...mongo.place, worker: false });
     const { store } = app.runtime;

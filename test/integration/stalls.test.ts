@@ -77,7 +77,7 @@ describe.concurrent("a worker that freezes past its lock and wakes", () => {
   });
 
   // Its successor job was added before the call, and the other worker has used it up. Nothing wakes the run.
-  test.fails("with the result that another is waiting out sends the run on, well before the call's deadline", async () => {
+  test("with the result that another is waiting out sends the run on, well before the call's deadline", async () => {
     await using app = await startInspectedApp({
       worker: false,
       replies: chargesOnce,

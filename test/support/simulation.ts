@@ -6,10 +6,10 @@ import { backOff, type Trouble } from "../../shared/run/backoff.ts";
 import { startedBy } from "../../shared/run/calls.ts";
 import { cancel, decide, retry } from "../../shared/run/commands.ts";
 import type { Attempt, Entry, Happening } from "../../shared/run/entries.ts";
-import { apply } from "../../shared/run/fold.ts";
+import { apply, startRun } from "../../shared/run/fold.ts";
 import { judge } from "../../shared/run/judge.ts";
 import { next } from "../../shared/run/next.ts";
-import { type Agent, callOf, type Run, type RunStart, startRun } from "../../shared/run/state.ts";
+import { type Agent, callOf, type Run, type RunStart } from "../../shared/run/state.ts";
 
 /** A Chat Completions body, or why there is none. */
 export type ModelSays = object | Trouble["class"];
@@ -91,7 +91,7 @@ export class Simulation {
   }
 
   #think(run: Run, agent: Agent, model: ModelSays): Happening {
-    const step = agent.step.id;
+    const step = agent.id;
     if (typeof model === "string") return { type: "setback", step, ...this.#backOff(model, agent) };
     const reply = readReply("chat", JSON.stringify(model)) as ModelReply;
     const source = { provider: "default", model: "any", api: "chat" } as const;
@@ -103,7 +103,7 @@ export class Simulation {
     if (ends === "ok" || ends === "error") return { type: "result", call: of.call, ok: ends === "ok", output: ends };
     if (ends === "lost") return { type: "lost", ...of, reason: "no reply came" };
     const call = callOf(run, of.call);
-    return { type: "setback", step: call.agent.step.id, of, ...this.#backOff(ends, call) };
+    return { type: "setback", step: call.owner.id, of, ...this.#backOff(ends, call) };
   }
 
   #backOff(kind: Trouble["class"], { backoff }: Pick<Agent, "backoff">) {

@@ -4,7 +4,7 @@ import { expect, test } from "vitest";
 import { toJson } from "../../shared/json.ts";
 import { PROTOCOLS } from "../../shared/protocols/protocols.ts";
 import { type Entry, localId } from "../../shared/run/entries.ts";
-import { fold } from "../../shared/run/fold.ts";
+import { apply, startRun } from "../../shared/run/fold.ts";
 import { promptFor } from "../../shared/run/history.ts";
 import { next } from "../../shared/run/next.ts";
 import { type Run, type RunStart, startRun } from "../../shared/run/state.ts";
@@ -12,7 +12,7 @@ import { applyAndTell } from "../../shared/run/views/events.ts";
 import { viewStatus } from "../../shared/run/views/status.ts";
 import { actionSchema } from "../../shared/workflow/action.ts";
 import { compile } from "../../shared/workflow/compile.ts";
-import { definitionSchema } from "../../shared/workflow/steps.ts";
+import { definitionSchema } from "../../shared/workflow/definition.ts";
 import { answers, callsTool, completes, says } from "../support/replies.ts";
 import { type Occurrence, Simulation } from "../support/simulation.ts";
 import { historyProblem, type Wire } from "../support/valid-history.ts";
@@ -122,7 +122,8 @@ const NEWS_OF_AN_EARLIER_ATTEMPT: Occurrence[] = [
 ];
 
 function messagesOf(run: Run): Wire[] {
-  return JSON.parse(PROTOCOLS.chat.write(promptFor(run, run.agents[0]), { api: "chat", model: "any" })).messages;
+  return JSON.parse(PROTOCOLS.chat.write(promptFor(run.activities.get("step-1")), { api: "chat", model: "any" }))
+    .messages;
 }
 
 /** Folds each entry as it is appended, and holds it against the promises. `seen` gathers what has come up. */
@@ -228,7 +229,9 @@ test("every interleaving of replies, results, decisions, cancels, retries and cr
       const simulation = new Simulation(start, audit.check);
       const view = (run: Run) => toJson([viewStatus(run, simulation.now, false), messagesOf(run), next(run, 0).kind]);
       function checkFoldsAgree() {
-        const afresh = view(fold(start, structuredClone(simulation.trace)));
+        const refolded = startRun(start);
+        for (const entry of structuredClone(simulation.trace)) apply(refolded, entry);
+        const afresh = view(refolded);
         for (const run of [audit.run, ...simulation.folds()]) assert.equal(view(run), afresh);
       }
 

@@ -1,14 +1,24 @@
 import type { approvalRoutes } from "../../../shared/api/run-routes.ts";
+import { derivedId } from "../../../shared/ids.ts";
 import { parseStored } from "../../../shared/json.ts";
-import { approvalOf, decide, onlyPendingApproval } from "../../../shared/run/commands.ts";
+import {
+  approvalOf,
+  decide,
+  noSuchApproval,
+  onlyPendingApproval,
+  wasDecidedWith,
+} from "../../../shared/run/commands.ts";
 import { splitGlobalId } from "../../../shared/run/entries.ts";
 import { statusOf } from "../../../shared/run/state.ts";
 import { viewApproval } from "../../../shared/run/views/approval.ts";
 import type { ApprovalView } from "../../../shared/run/views/schemas.ts";
+import type { Journal } from "../../../shared/runtime/journal.ts";
+import type { Runtime } from "../../../shared/runtime/runtime.ts";
 import type { Bookmark } from "../../../shared/store/page.ts";
 import type { Runs } from "../../../shared/store/runs.ts";
+import type { Caller } from "../auth.ts";
 import type { Handlers } from "../handler.ts";
-import { briefly, change, changeRun, openRun } from "../journals.ts";
+import { briefly, change, findRun, openRun } from "../journals.ts";
 import { paginate } from "../paging.ts";
 
 const byNumber = new Intl.Collator("en", { numeric: true });
@@ -31,6 +41,12 @@ async function waitingAfter(
   );
 }
 
+async function openRunOf(context: Runtime, { org }: Caller, runId: string): Promise<Journal> {
+  const journal = await findRun(context, runId, org);
+  if (!journal) throw noSuchApproval();
+  return journal;
+}
+
 export const approvalHandlers: Handlers<typeof approvalRoutes> = {
   async list({ context, caller, query }) {
     const { rows, next_cursor } = await paginate(
@@ -43,26 +59,29 @@ export const approvalHandlers: Handlers<typeof approvalRoutes> = {
 
   async get({ context, caller, params }) {
     const { runId, id } = splitGlobalId(params.id);
-    const { run } = await openRun(context, caller, runId);
+    const { run } = await openRunOf(context, caller, runId);
     return viewApproval(run, approvalOf(run, id));
   },
 
   async decide({ context, caller, params, body }) {
     const { runId, id } = splitGlobalId(params.id);
-    const run = await changeRun(context, caller, runId, (found, now) =>
+    const run = await change(context, await openRunOf(context, caller, runId), (found, now) =>
       decide(found, approvalOf(found, id), body, caller.actor, now),
     );
     return viewApproval(run, approvalOf(run, id));
   },
 
-  async resume({ context, caller, params, body: { approved, human_input } }) {
+  async resume({ context, caller, params, body: { approved, human_input }, request }) {
     const journal = await openRun(context, caller, params.id);
+    const given = request.get("idempotency-key");
+    const key = given ? derivedId("idem", given) : undefined;
+    if (key && wasDecidedWith(journal.run, key)) return briefly(params.id, statusOf(journal.run));
     // Chosen once: if it loses a race, this decision must not slide on to an approval that its sender has never seen.
     const { runId, id } = splitGlobalId(onlyPendingApproval(journal.run));
     await change(context, runId === params.id ? journal : await openRun(context, caller, runId), (run, now) => {
       const approval = approvalOf(run, id);
       const words = approval.kind === "question" ? { answer: human_input } : { comment: human_input };
-      return decide(run, approval, { approved, ...words }, caller.actor, now);
+      return { ...decide(run, approval, { approved, ...words }, caller.actor, now), key };
     });
     if (runId !== params.id) await journal.catchUp();
     return briefly(params.id, statusOf(journal.run));

@@ -2,6 +2,7 @@ import type { Request, Response } from "express";
 import type { ResponseOf } from "../../../shared/api/route.ts";
 import type { executeRoutes } from "../../../shared/api/run-routes.ts";
 import { invalid, Refusal } from "../../../shared/errors.ts";
+import { keyedRunId } from "../../../shared/ids.ts";
 import { type JsonObject, sameJson, toJson } from "../../../shared/json.ts";
 import { statusOf } from "../../../shared/run/state.ts";
 import { acceptRun } from "../../../shared/runtime/accept.ts";
@@ -23,8 +24,8 @@ interface Submission {
 
 export const executeHandlers: Handlers<typeof executeRoutes> = {
   async workflow(checked) {
-    const { context, caller, params, query, body } = checked;
-    const pinned = await pinWorkflow(context, caller.org, params.id, query.draft);
+    const { params, query, body } = checked;
+    const pinned = await pinOrRecall(checked, params.id, query.draft);
     return start(checked, pinned, body, query.wait);
   },
 
@@ -39,9 +40,9 @@ export const executeHandlers: Handlers<typeof executeRoutes> = {
   },
 
   async chat(checked) {
-    const { context, caller, params, query, body } = checked;
+    const { params, query, body } = checked;
     const stream = new EventStream(checked);
-    const pinned = await pinWorkflow(context, caller.org, params.workflow_id, query.draft);
+    const pinned = await pinOrRecall(checked, params.workflow_id, query.draft);
     const submission = { ...checked, query: { ...query, previous_run_id: body.previous_run_id } };
     const { id } = await accept(submission, pinned, { message: body.message }, (runId) =>
       stream.listenFromStart(runId),
@@ -49,6 +50,25 @@ export const executeHandlers: Handlers<typeof executeRoutes> = {
     return stream.tell(id);
   },
 };
+
+/** A repeat must find its run even if the workflow can no longer start one, or its sender would think that none ran. */
+async function pinOrRecall(
+  { context, caller: { org }, request }: Submission,
+  idOrName: string,
+  draft: boolean,
+): Promise<Pinned> {
+  try {
+    return await pinWorkflow(context, org, idOrName, draft);
+  } catch (error) {
+    const key = request.get("idempotency-key");
+    if (!key || !(error instanceof Refusal)) throw error;
+    const { definitions, runs, plans } = context.store;
+    const workflowId = (await definitions.find({ org, kind: "workflow" }, idOrName))?._id ?? idOrName;
+    const first = await runs.get(keyedRunId(org, [workflowId, key]));
+    if (!first) throw error;
+    return { planId: first.plan, plan: await plans.get(first.plan), workflow: first.workflow };
+  }
+}
 
 async function start(
   submission: Submission,
@@ -86,7 +106,10 @@ async function accept(
     previousRunId: query.previous_run_id,
     beforeWake,
   });
-  if (repeats && !sameJson(repeats.input, toJson(input))) {
+  if (
+    repeats &&
+    !(sameJson(repeats.input, toJson(input)) && repeats.earlier?.at(-1)?.runId === query.previous_run_id)
+  ) {
     const message = "This Idempotency-Key was used with another body: use a new key for a new run.";
     throw new Refusal("idempotency_conflict", message, { run_id: id });
   }

@@ -4,6 +4,7 @@ import type { webhookRoutes } from "../../../shared/api/webhook-routes.ts";
 import { parseStored, toJson } from "../../../shared/json.ts";
 import { type Content, ownerOf } from "../../../shared/store/definitions.ts";
 import type { DefinitionDocument } from "../../../shared/store/models.ts";
+import { SCHEMES } from "../../../shared/triggers/schemes.ts";
 import { check, name as nameSchema } from "../../../shared/workflow/fields.ts";
 import type { Webhook } from "../../../shared/workflow/webhook.ts";
 import type { Handlers } from "../handler.ts";
@@ -25,7 +26,7 @@ async function draw(
   const workflow = workflow_id ? await store.definitions.get({ org, kind: "workflow" }, workflow_id) : undefined;
   const webhook: Webhook = { url, events, workflow_id: workflow?._id };
   const known = body.secret ?? (old?.sealed && cipher.open(old.sealed, ownerOf(old)));
-  const secret = known ?? `whsec_${randomBytes(32).toString("base64")}`;
+  const secret = known ?? SCHEMES.standard.newSecret();
   const sealed = cipher.seal(secret, ownerOf({ org, kind: "webhook", name }));
   return { content: { name, body: toJson(webhook), sealed }, generated: known ? undefined : secret };
 }

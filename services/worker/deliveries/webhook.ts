@@ -2,8 +2,7 @@ import { Webhook as Signer } from "standardwebhooks";
 import { AddressRefused } from "../../../shared/net/dispatchers.ts";
 import { type Answered, send } from "../../../shared/net/exchange.ts";
 import { retryAfterMs } from "../../../shared/net/retry-after.ts";
-import { apply } from "../../../shared/run/fold.ts";
-import { viewMilestone } from "../../../shared/run/views/webhook.ts";
+import { announcedAfter, viewAnnounced } from "../../../shared/run/views/webhook.ts";
 import { webhookSecretName } from "../../../shared/runtime/catalog.ts";
 import { Journal } from "../../../shared/runtime/journal.ts";
 import { messageIdOf } from "../../../shared/runtime/outbox.ts";
@@ -36,21 +35,20 @@ class NotTaken extends Error {
 export function webhookChannel({ dispatchers }: WorkerContext): Channel<Announcement> {
   return {
     // The body is not stored, since it can be of any size and the trace holds all that is in it.
-    async prepare(runtime, { _id, org, runId, webhook: about }) {
+    async prepare(runtime, { _id, org, runId, webhook: target }) {
       const { webhooks, vault } = await runtime.catalog.connections(org);
-      const webhook = about && webhooks.get(about.id);
+      const webhook = target && webhooks.get(target.id);
       // Another process may know of a new webhook a moment sooner, so only the store can say that it is gone.
-      if (about && !webhook && (await runtime.store.definitions.find({ org, kind: "webhook" }, about.id)))
+      if (target && !webhook && (await runtime.store.definitions.find({ org, kind: "webhook" }, target.id)))
         return { status: "pending", dueAt: Date.now() + 1_000 };
       if (!webhook) return { status: "skipped" };
 
-      const journal = await Journal.open(runtime, runId, org, {
-        fold: (run, entry) => void (run.milestones[about.milestone] || apply(run, entry)),
-      });
-      const milestone = journal?.run.milestones[about.milestone];
-      if (!milestone) return { status: "skipped" };
-      const body = viewMilestone(journal.run, milestone);
-      return { org, webhookId: about.id, messageId: messageIdOf(_id), url: webhook.url, body, vault };
+      const seq = Number.parseInt(target.about, 10);
+      const run = (await Journal.open(runtime, runId, org, { upTo: seq }))?.run;
+      const announced = run && announcedAfter(run, seq - 1).find(({ id }) => id === target.about);
+      if (!announced) return { status: "skipped" };
+      const body = viewAnnounced(run, announced);
+      return { org, webhookId: target.id, messageId: messageIdOf(_id), url: webhook.url, body, vault };
     },
 
     async send({ org, webhookId, messageId, url, body, vault }) {

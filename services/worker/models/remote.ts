@@ -1,4 +1,6 @@
+import { LIMITS } from "../../../shared/limits.ts";
 import { readFragments } from "../../../shared/protocols/fragments.ts";
+import { noReply } from "../../../shared/protocols/loose.ts";
 import type { Addressee, ModelReply, Prompt } from "../../../shared/protocols/protocol.ts";
 import { PROTOCOLS, readReply } from "../../../shared/protocols/protocols.ts";
 import type { Trouble } from "../../../shared/run/backoff.ts";
@@ -52,6 +54,8 @@ async function post(
   } catch (error) {
     return troubleFromError(error, Date.now());
   }
-  const reply = readReply(api, body);
+  // Bytes that are not UTF-8 grow threefold when they are decoded.
+  const reply =
+    Buffer.byteLength(body) > LIMITS.modelReplyBytes ? noReply("the reply is too large") : readReply(api, body);
   return "error" in reply ? troubleFromReply(reply) : reply;
 }

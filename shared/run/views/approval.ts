@@ -8,6 +8,8 @@ import { globalId } from "../entries.ts";
 import { type Approval, type Call, callOf, type Run, type Settlement } from "../state.ts";
 import type { ApprovalView } from "./schemas.ts";
 
+const LIST_CHARACTERS = 1_000_000;
+
 export function viewApproval(run: Run, approval: Approval): ApprovalView {
   return {
     id: globalId(run.id, approval.id),
@@ -65,17 +67,20 @@ function changesBetween(before: JsonObject, after: JsonObject): ApprovalView["ch
   return Object.fromEntries(changed.map((name) => [name, { from: from.get(name), to: to.get(name) }]));
 }
 
-/** The approval as lists hold it. They are stored in the run's one document, which has to stay small. */
-export function viewApprovalInList(run: Run, approval: Approval): ApprovalView {
-  const view = viewApproval(run, approval);
-  if (toJson(view).length <= LIMITS.excerptCharacters) return view;
-  const { action_input, request, options, context_summary, urgency, ...rest } = view;
-  return { ...rest, question: quote(view.question), abridged: true };
+/** Approvals as lists hold them. They are stored together in one document, so they share its room. */
+export function viewApprovalsInList(run: Run, approvals: Approval[]): ApprovalView[] {
+  const room = Math.min(LIMITS.excerptCharacters, LIST_CHARACTERS / approvals.length);
+  return approvals.map((approval) => {
+    const view = viewApproval(run, approval);
+    if (toJson(view).length <= room) return view;
+    const { action_input, request, changes, options, context_summary, urgency, answer, comment, ...rest } = view;
+    return { ...rest, question: quote(view.question, Math.min(LIMITS.quoteCharacters, room / 4)), abridged: true };
+  });
 }
 
 function viewSettlement(settlement: Settlement): Partial<ApprovalView> {
   const decided_at = isoTime(settlement.at);
   if (!("approved" in settlement)) return { decided_at };
-  const { approved, answer, comment, by, channel } = settlement;
-  return { approved, answer, comment, decided_by: by, channel, decided_at };
+  const { approved, answer, comment, key, by, channel } = settlement;
+  return { approved, answer, comment, decided_by: by, channel, decided_at, decision_key: key };
 }

@@ -38,6 +38,7 @@ export const approvalView = z.object({
   decided_by: z.string().optional(),
   channel: z.string().optional(),
   decided_at: time.optional(),
+  decision_key: z.string().optional().describe("A hash of the Idempotency-Key of the resume that decided it."),
 });
 
 export const deliveryView = z.object({
