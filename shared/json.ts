@@ -1,4 +1,3 @@
-import { isDeepStrictEqual } from "node:util";
 import { isSafeNumber, parse } from "lossless-json";
 import { LIMITS } from "./limits.ts";
 
@@ -94,5 +93,15 @@ export function toText(value: Json): string {
 
 /** Whether two texts spell the same value, whatever their spacing and key order. */
 export function sameJson(left: string, right: string): boolean {
-  return left === right || isDeepStrictEqual(tryParse(left) ?? left, tryParse(right) ?? right);
+  return left === right || differences(tryParse(left) ?? left, tryParse(right) ?? right).length === 0;
+}
+
+/** The path of each place in which two values differ. */
+export function differences(left: Json | undefined, right: Json | undefined, path: string[] = []): string[][] {
+  if (left instanceof RawJson && right instanceof RawJson) return left.text === right.text ? [] : [path];
+  const areAlike = (isObject(left) && isObject(right)) || (Array.isArray(left) && Array.isArray(right));
+  if (!areAlike) return left === right ? [] : [path];
+  const [before, after] = [new Map(Object.entries(left)), new Map(Object.entries(right))];
+  const keys = new Set([...before.keys(), ...after.keys()]);
+  return [...keys].flatMap((key) => differences(before.get(key), after.get(key), [...path, key]));
 }

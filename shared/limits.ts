@@ -6,6 +6,7 @@ export const LIMITS = {
   requestBytes: 4 * MiB,
   nesting: 64,
   secretCharacters: 16 * KiB,
+  appliedDocuments: 1_000,
   toolsPerAgent: 125,
   iterations: 10_000,
   /** Steps or cards of one workflow. */

@@ -1,35 +1,39 @@
 #!/usr/bin/env node
 import { Command } from "commander";
 import { SCOPES } from "../../shared/api/route.ts";
-import { readSettings } from "../../shared/config.ts";
 import { messageOf } from "../../shared/text.ts";
 import { VERSION } from "../../shared/version.ts";
+import { addRemoteCommands } from "./remote/commands.ts";
+import { plain } from "./remote/terminal.ts";
 
 // Each command loads only what it needs, so that an ingress carries no model client and `--help` is quick.
 const roles = () => import("./roles.ts");
 const dev = () => import("./dev.ts");
 const admin = () => import("./admin.ts");
-const settings = () => readSettings(process.env);
+const settings = async () => (await import("../../shared/config.ts")).readSettings(process.env);
 
 const program = new Command("pawl")
   .description("A runtime for background AI agents. Its settings come from the environment.")
-  .version(VERSION);
+  .version(VERSION)
+  .enablePositionalOptions();
 
 program
   .command("dev")
   .description("run the API and a worker in one process, with local stores unless their URLs are set")
   .option("--demo", "also play an example run, up to its pause")
-  .action(async ({ demo = false }) => (await dev()).runDev(settings(), demo));
+  .action(async ({ demo = false }) => (await dev()).runDev(await settings(), demo));
 
 program
   .command("ingress")
   .description("serve the API")
-  .action(async () => (await roles()).runRole(settings(), "ingress"));
+  .action(async () => (await roles()).runRole(await settings(), "ingress"));
 
 program
   .command("worker")
   .description("advance runs")
-  .action(async () => (await roles()).runRole(settings(), "worker"));
+  .action(async () => (await roles()).runRole(await settings(), "worker"));
+
+addRemoteCommands(program);
 
 const keys = program.command("keys").description("manage API keys");
 keys
@@ -37,30 +41,30 @@ keys
   .description("print a new key, which cannot be shown again")
   .requiredOption("--org <org>", "the organisation that it acts for")
   .option("--scope <scopes>", "what it may do, as a comma list", SCOPES.join(","))
-  .action(async ({ org, scope }) => (await admin()).createKey(settings(), org, scope));
+  .action(async ({ org, scope }) => (await admin()).createKey(await settings(), org, scope));
 keys
   .command("list")
   .description("list keys by their ids")
   .option("--org <org>", "only this organisation's")
-  .action(async ({ org }) => (await admin()).listKeys(settings(), org));
+  .action(async ({ org }) => (await admin()).listKeys(await settings(), org));
 keys
   .command("revoke")
   .description("stop a key, within seconds")
   .argument("<key>", "its id, or the key itself")
   .option("--org <org>", "only if it is this organisation's")
-  .action(async (key, { org }) => (await admin()).revokeKey(settings(), key, org));
+  .action(async (key, { org }) => (await admin()).revokeKey(await settings(), key, org));
 
 program
   .command("secrets")
   .description("manage stored secrets")
   .command("rotate")
   .description("re-encrypt everything that PAWL_SECRET_PREVIOUS opens with PAWL_SECRET")
-  .action(async () => (await admin()).rotateSecrets(settings()));
+  .action(async () => (await admin()).rotateSecrets(await settings()));
 
 try {
   await program.parseAsync();
 } catch (error) {
-  console.error(`pawl: ${messageOf(error)}`);
+  console.error(`pawl: ${plain(messageOf(error))}`);
   process.exitCode = 1;
 }
 // A step that outlasted the drain would keep the process alive. What was printed is flushed first.

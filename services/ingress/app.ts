@@ -11,6 +11,7 @@ import { check } from "../../shared/workflow/fields.ts";
 import { Gatekeeper } from "./auth.ts";
 import type { Handlers, IngressContext } from "./handler.ts";
 import { answerError, sendJson, sendPage } from "./replies.ts";
+import { applyHandlers } from "./routes/apply.ts";
 import { approvalHandlers } from "./routes/approvals.ts";
 import { actionHandlers, providerHandlers, secretHandlers } from "./routes/definitions.ts";
 import { deliveryHandlers } from "./routes/deliveries.ts";
@@ -35,6 +36,7 @@ const HANDLERS: { [Group in keyof typeof ROUTES]: Handlers<(typeof ROUTES)[Group
   actions: actionHandlers,
   providers: providerHandlers,
   secrets: secretHandlers,
+  definitions: applyHandlers,
   service: serviceHandlers,
 };
 

@@ -8,6 +8,8 @@ export function quantity(min: number, max: number): z.ZodType<number, unknown> {
   return z.coerce.number(message).min(min, message).max(max, message);
 }
 
+export const flag = z.stringbool("must be true or false").default(false);
+
 export const paging = {
   limit: quantity(1, LIMITS.pageRows).transform(Math.floor).default(100),
   cursor: z.string().optional().describe("The next_cursor of the page before."),

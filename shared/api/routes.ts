@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { jsonObject } from "../workflow/fields.ts";
+import { applyRoutes } from "./apply-routes.ts";
 import { actionRoutes, providerRoutes, secretRoutes, workflowRoutes } from "./definition-routes.ts";
 import type { Route } from "./route.ts";
 import { approvalRoutes, deliveryRoutes, executeRoutes, reviewerRoutes, runRoutes } from "./run-routes.ts";
@@ -39,6 +40,7 @@ export const ROUTES = {
   actions: actionRoutes,
   providers: providerRoutes,
   secrets: secretRoutes,
+  definitions: applyRoutes,
   service: serviceRoutes,
 } as const;
 

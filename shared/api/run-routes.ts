@@ -11,11 +11,10 @@ import {
 } from "../run/views/schemas.ts";
 import { jsonObject, notBuilt, only } from "../workflow/fields.ts";
 import { reactProperties, toolList } from "../workflow/steps.ts";
-import { pageOf, paging, quantity } from "./common.ts";
+import { flag, pageOf, paging, quantity } from "./common.ts";
 import type { Route } from "./route.ts";
 
 const tag = z.string().min(1).max(LIMITS.tagCharacters).optional();
-const flag = z.stringbool("must be true or false").default(false);
 const wait = quantity(0, LIMITS.waitSeconds).describe("Seconds to hold the reply, until the run pauses or ends.");
 const words = z.string().max(LIMITS.commentCharacters).optional();
 const moment = z

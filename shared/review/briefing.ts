@@ -5,6 +5,7 @@ import { type Approval, callOf, type Notice, type Run } from "../run/state.ts";
 import { viewApproval } from "../run/views/approval.ts";
 import type { ApprovalView } from "../run/views/schemas.ts";
 import { reasoningOf } from "../run/views/trace.ts";
+import { visible } from "../text.ts";
 
 /** What a reviewer is told, in every channel alike. All of it is plain text, and most came from a model. */
 export interface Briefing {
@@ -100,11 +101,3 @@ function outcomeOf(
 const DATE = new Intl.DateTimeFormat("en-GB", { dateStyle: "medium", timeStyle: "short", timeZone: "UTC" });
 const forPeople = (time: number): string => `${DATE.format(time)} UTC`;
 
-/** All that does not show, but for tabs, line breaks, and the joiners and selectors that emoji and some scripts need. */
-const UNSEEN =
-  /(?![\t\n\r]|\p{Join_Control}|\ufe0e|\ufe0f)[\p{Cc}\p{Cs}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}]/gu;
-
-/** Spells out the characters that hide text or reorder it, with which a model could show one amount and send another. */
-export function visible(text: string): string {
-  return text.replace(UNSEEN, (character) => `\\u{${character.codePointAt(0)?.toString(16)}}`);
-}

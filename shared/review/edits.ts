@@ -1,8 +1,8 @@
 import { isObject, type Json, type JsonObject, parseUnambiguous, toText, tryParse } from "../json.ts";
 import { argumentsOf } from "../run/arguments.ts";
 import { type Approval, callOf, type Run } from "../run/state.ts";
+import { visible } from "../text.ts";
 import { parametersOf } from "../workflow/action-kinds.ts";
-import { visible } from "./briefing.ts";
 
 /** An argument that a reviewer may change or add. */
 export interface Field {

@@ -9,7 +9,8 @@ import type {
 } from "@slack/web-api";
 import { type JsonObject, toJson } from "../json.ts";
 import { slice } from "../text.ts";
-import { type Briefing, visible } from "./briefing.ts";
+import { visible } from "../text.ts";
+import type { Briefing } from "./briefing.ts";
 
 type Block = KnownBlock;
 

@@ -6,6 +6,7 @@ import {
 } from "../../../shared/api/definition-routes.ts";
 import { refuseIfAny } from "../../../shared/errors.ts";
 import { parseStored, toJson } from "../../../shared/json.ts";
+import type { Pending } from "../../../shared/runtime/pinning.ts";
 import { type Content, ownerOf } from "../../../shared/store/definitions.ts";
 import { type Action, actionSchema } from "../../../shared/workflow/action.ts";
 import { checkAction } from "../../../shared/workflow/action-kinds.ts";
@@ -34,13 +35,13 @@ export const secretHandlers: Handlers<typeof secretRoutes> = {
     secrets.put(checked, (key) => secretContent(checked, check(secretBody, { key, ...checked.body }, "body"))),
 };
 
-const providers = new Shelves("provider", (stored) => ({
+export const providers = new Shelves("provider", (stored) => ({
   ...stamps(stored),
   ...parseStored<Omit<Provider, "api_key">>(stored.body),
   has_api_key: stored.sealed !== undefined,
 }));
 
-function providerContent({ context, caller }: Asking, provider: Provider): Content {
+export function providerContent({ context, caller }: Asking, provider: Provider): Content {
   refuseIfAny(checkProvider(provider));
   const { api_key, ...open } = provider;
   const sealed =
@@ -57,14 +58,16 @@ export const providerHandlers: Handlers<typeof providerRoutes> = {
     ),
 };
 
-const actions = new Shelves("action", (stored) => ({
+export const actions = new Shelves("action", (stored) => ({
   ...stamps(stored),
   version: stored.revision,
   ...parseStored<Action>(stored.body),
 }));
 
-async function actionContent({ context, caller }: Asking, action: Action): Promise<Content> {
-  refuseIfAny([...checkAction(action), ...checkNeeds(action, await context.catalog.surroundings(caller.org, []))]);
+export async function actionContent({ context, caller }: Asking, action: Action, pending?: Pending): Promise<Content> {
+  const stored = await context.catalog.surroundings(caller.org, []);
+  const known = new Map([...stored.providers, ...(pending?.providers ?? [])]);
+  refuseIfAny([...checkAction(action), ...checkNeeds(action, { ...stored, providers: known })]);
   const name = action.action_name;
   if (action.kind !== "web_search" || !action.api_key || isSecretReference(action.api_key))
     return { name, body: toJson(action) };

@@ -1,7 +1,7 @@
 import { workflowBody, type workflowRoutes } from "../../../shared/api/definition-routes.ts";
 import { Refusal } from "../../../shared/errors.ts";
 import { type Json, type JsonObject, parseStored, sameJson, toJson } from "../../../shared/json.ts";
-import { definitionIn, planFor } from "../../../shared/runtime/pinning.ts";
+import { definitionIn, type Pending, planFor } from "../../../shared/runtime/pinning.ts";
 import type { Runtime } from "../../../shared/runtime/runtime.ts";
 import type { Content } from "../../../shared/store/definitions.ts";
 import type { DefinitionDocument, Published } from "../../../shared/store/models.ts";
@@ -13,7 +13,7 @@ import { type Asking, Shelves, stamps } from "../shelves.ts";
 
 type Body = { description?: string; definition: JsonObject };
 
-const workflows = new Shelves("workflow", (stored) => ({
+export const workflows = new Shelves("workflow", (stored) => ({
   ...stamps(stored),
   name: stored.name,
   ...parseStored<Body>(stored.body),
@@ -25,14 +25,14 @@ const isPublished = ({ body, published }: Content): boolean =>
   published !== undefined && sameJson(published.body, body);
 
 /** A definition is kept as it was written, so that it reads back the same. */
-function draftOf(name: string, written: Json): Content {
+export function draftOf(name: string, written: Json): Content {
   const { description, definition } = written as JsonObject;
   return { name, body: toJson({ description, definition }) };
 }
 
 /** Checks the draft, or another body, against the organisation's actions and providers, and makes it the next version. */
-async function published(context: Runtime, org: string, draft: Content, body: string = draft.body): Promise<Content> {
-  await planFor(context, org, definitionIn(body), { name: draft.name });
+export async function published(context: Runtime, org: string, draft: Content, { body = draft.body, pending }: { body?: string; pending?: Pending } = {}): Promise<Content> {
+  await planFor(context, org, definitionIn(body), { name: draft.name, pending });
   if (isPublished({ ...draft, body })) return draft;
   return { ...draft, published: { version: (draft.published?.version ?? 0) + 1, body, at: Date.now() } };
 }
@@ -81,7 +81,7 @@ export const workflowHandlers: Handlers<typeof workflowRoutes> = {
     const stored = await workflowOf(checked);
     const earlier = version === undefined ? undefined : await versionOf(context, stored, `${version}`);
     const { view } = await workflows.upsert(checked, stored._id, (name, { body, published: last } = stored) =>
-      published(context, caller.org, { name, body, published: last }, earlier?.body),
+      published(context, caller.org, { name, body, published: last }, { body: earlier?.body }),
     );
     return view;
   },

@@ -1,0 +1,79 @@
+import { execFile } from "node:child_process";
+import { mkdir, symlink } from "node:fs/promises";
+import { join } from "node:path";
+import { promisify } from "node:util";
+import { expect, test } from "vitest";
+import { folderOf } from "../support/commands.ts";
+
+const ROOT = join(import.meta.dirname, "../..");
+const node = (args: string[], cwd: string) =>
+  promisify(execFile)(process.execPath, args, { cwd }).catch((failed) => failed);
+
+const USER_CODE = `
+import { createClient, type StatusView } from "pawl/client";
+const pawl = createClient({ url: "" });
+const { run_id } = await pawl.execute.workflow({ id: "a", body: { n: 1n }, query: { wait: 5, draft: true } });
+export const run: StatusView = await pawl.runs.status({ id: run_id });
+await pawl.runs.list();
+await pawl.runs.list({ query: { since: "2027-01-31", status: "paused" } });
+await pawl.actions.create({ body: { action_name: "a", kind: "llm", template: "Defaults may be left out." } });
+for await (const { event, data } of pawl.runs.events({ id: run_id })) {
+  if (event === "agent_delta") data.content.trim();
+  // @ts-expect-error
+  if (event === "done") data.content;
+}
+// @ts-expect-error
+pawl.runs.iteration({ id: run_id });
+// @ts-expect-error
+pawl.runs.list({ query: { limit: "5" } });
+// @ts-expect-error
+pawl.approvals.decide({ id: "a", body: { aproved: true } });
+// @ts-expect-error
+pawl.actions.create();
+// @ts-expect-error
+(await pawl.runs.cancel({ id: run_id })).final_answer;
+// @ts-expect-error
+pawl.reviewers.show;
+`;
+
+/** Prints the modules that are loaded. */
+const LISTING = `export function load(url, context, next) { process._rawDebug(url); return next(url, context); }`;
+
+async function project() {
+  const compilerOptions = { strict: true, noEmit: true, module: "nodenext", lib: ["es2023", "dom"], types: [] };
+  const folder = await folderOf({
+    "use.mts": USER_CODE,
+    "tsconfig.json": JSON.stringify({ compilerOptions }),
+    "listing.mjs": LISTING,
+  });
+  await mkdir(join(folder, "node_modules"));
+  await symlink(ROOT, join(folder, "node_modules/pawl"));
+  return folder;
+}
+
+async function modulesLoadedBy(...specifiers: string[]) {
+  const imports = specifiers.map((specifier) => `await import(${JSON.stringify(specifier)});`).join("");
+  const args = ["--no-warnings", "--loader", "./listing.mjs", "--input-type=module", "--eval", imports];
+  const { stderr, code } = await node(args, await project());
+  expect(code, stderr).toBeUndefined();
+  return stderr.split("\n") as string[];
+}
+
+test.concurrent("the package's declarations type each call, with no need of Node's", async () => {
+  const { stdout, code } = await node([join(ROOT, "node_modules/typescript/bin/tsc")], await project());
+  expect({ stdout, code }).toEqual({ stdout: "", code: undefined });
+});
+
+test.concurrent("the client imports nothing that a browser lacks", async () => {
+  const loaded = await modulesLoadedBy("pawl/client");
+  expect(loaded).toContainEqual(expect.stringContaining("shared/api/routes.js"));
+  expect(loaded.filter((url) => url.startsWith("node:"))).toEqual([]);
+});
+
+test.concurrent("the commands that call an ingress load no server code", async () => {
+  const commands = ["apply", "run", "runs", "approvals"].map((name) => `${ROOT}/dist/services/cli/remote/${name}.js`);
+  const loaded = await modulesLoadedBy(...commands);
+  expect(loaded).toContainEqual(expect.stringContaining("shared/client/client.js"));
+  const server = /\/(ingress|worker|store|queue|runtime|mongoose|bullmq|express|openai|undici)\//;
+  expect(loaded.filter((url) => server.test(url.replace(ROOT, "")))).toEqual([]);
+});
