@@ -21,14 +21,11 @@ export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
 
-/** Control codes, and the characters that hide text or reorder it. */
-export const HIDDEN = /[^\P{Cc}\t\n\r]|[\p{Bidi_Control}\u200b\u2060-\u2064\ufeff\u{e0000}-\u{e007f}]/gu;
-
 /** All that does not show, but for tabs, line breaks, and the joiners and selectors that emoji and some scripts need. */
-const UNSEEN =
+export const HIDDEN =
   /(?![\t\n\r]|\p{Join_Control}|\ufe0e|\ufe0f)[\p{Cc}\p{Cs}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}]/gu;
 
 /** Spells out the characters that hide text or reorder it, with which a model could show one amount and send another. */
 export function visible(text: string): string {
-  return text.replace(UNSEEN, (character) => `\\u{${character.codePointAt(0)?.toString(16)}}`);
+  return text.replace(HIDDEN, (character) => `\\u{${character.codePointAt(0)?.toString(16)}}`);
 }

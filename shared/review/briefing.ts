@@ -100,4 +100,3 @@ function outcomeOf(
 
 const DATE = new Intl.DateTimeFormat("en-GB", { dateStyle: "medium", timeStyle: "short", timeZone: "UTC" });
 const forPeople = (time: number): string => `${DATE.format(time)} UTC`;
-

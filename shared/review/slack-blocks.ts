@@ -8,8 +8,7 @@ import type {
   PlainTextOption,
 } from "@slack/web-api";
 import { type JsonObject, toJson } from "../json.ts";
-import { slice } from "../text.ts";
-import { visible } from "../text.ts";
+import { slice, visible } from "../text.ts";
 import type { Briefing } from "./briefing.ts";
 
 type Block = KnownBlock;

@@ -129,6 +129,7 @@ describe("a file", () => {
 
   test.for([
     ["a.yaml", "\ufeffid: 12345678901234567891\r\ntext: |\r\n  a\r\n", '[{"id":12345678901234567891,"text":"a\\n"}]'],
+    ["a.json", '{\r"id": 1\r}', '[{"id":1}]'],
     ["a.json", '{\n\t"id": 12345678901234567891\n}', '[{"id":12345678901234567891}]'],
     ["a.yaml", "---\n- &a {x: no, y: .5}\n- {<<: *a, y: 2}\n---\n", '[{"x":"no","y":0.5},{"x":"no","y":2}]'],
   ])("%s with %j is read as written", async ([name = "", content = "", expected]) => {

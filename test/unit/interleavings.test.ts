@@ -7,7 +7,7 @@ import { type Entry, localId } from "../../shared/run/entries.ts";
 import { apply, startRun } from "../../shared/run/fold.ts";
 import { promptFor } from "../../shared/run/history.ts";
 import { next } from "../../shared/run/next.ts";
-import { type Run, type RunStart } from "../../shared/run/state.ts";
+import type { Run, RunStart } from "../../shared/run/state.ts";
 import { applyAndTell } from "../../shared/run/views/events.ts";
 import { viewStatus } from "../../shared/run/views/status.ts";
 import { actionSchema } from "../../shared/workflow/action.ts";

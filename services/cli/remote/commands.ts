@@ -48,7 +48,7 @@ export function addRemoteCommands(program: Command): void {
     .description("show a run from its start, as `pawl run` does")
     .option(...WAIT)
     .option(...AS_JSON)
-    .action(async (id, options) => (await run()).followRun(id, options));
+    .action(async (id, _, command) => (await run()).followRun(id, command.optsWithGlobals()));
   runsCommand
     .command("cancel <id>")
     .description("stop a run")
@@ -66,7 +66,7 @@ export function addRemoteCommands(program: Command): void {
     .command("show <id>")
     .description("show one in full")
     .option(...AS_JSON)
-    .action(async (id, options) => (await approvals()).showApproval(id, options));
+    .action(async (id, _, command) => (await approvals()).showApproval(id, command.optsWithGlobals()));
   approvalsCommand
     .command("approve <id>")
     .description("approve one, or answer its question")
@@ -74,11 +74,11 @@ export function addRemoteCommands(program: Command): void {
     .option("--input <json>", "all the arguments to run a gated call with: JSON, @FILE or -")
     .option(...COMMENT)
     .option(...AS_JSON)
-    .action(async (id, options) => (await approvals()).decideApproval(id, true, options));
+    .action(async (id, _, command) => (await approvals()).decideApproval(id, true, command.optsWithGlobals()));
   approvalsCommand
     .command("reject <id>")
     .description("refuse one")
     .option(...COMMENT)
     .option(...AS_JSON)
-    .action(async (id, options) => (await approvals()).decideApproval(id, false, options));
+    .action(async (id, _, command) => (await approvals()).decideApproval(id, false, command.optsWithGlobals()));
 }

@@ -51,7 +51,7 @@ export async function readDocuments(paths: string[]): Promise<{ documents: Writt
   const found: (Written | Mistake)[] = [];
   for (const file of new Set((await Promise.all(paths.map(filesAt))).flat())) {
     try {
-      found.push(...documentsIn(file, await readText(file)));
+      found.push(...documentsIn(file, (await readText(file)).replace(/\r\n?/g, "\n")));
     } catch (error) {
       found.push({ file, message: messageOf(error) });
     }
@@ -64,6 +64,8 @@ const REPAIRS: Partial<Record<YAMLError["code"], string>> = {
   BAD_SCALAR_START: QUOTE_IT,
   BLOCK_AS_IMPLICIT_KEY: 'check the indentation, and quote a value that holds ": "',
   UNEXPECTED_TOKEN: "check the indentation, and quote a value that starts with { or [",
+  TAG_RESOLVE_FAILED: "text needs double quotes, and neither a tag nor a // comment can be used",
+  MULTILINE_IMPLICIT_KEY: "this line is no key with a colon and a plain space after it, so mend it or remove it",
   DUPLICATE_KEY: "remove one, or put --- between two definitions",
 };
 

@@ -1,8 +1,8 @@
 import { LIMITS } from "../../../shared/limits.ts";
-import { visible } from "../../../shared/text.ts";
 import type { Briefing } from "../../../shared/review/briefing.ts";
 import type { Field } from "../../../shared/review/edits.ts";
 import { type Html, html } from "../../../shared/review/html.ts";
+import { visible } from "../../../shared/text.ts";
 import { wordsIn } from "../reviewers.ts";
 import { page } from "./layout.ts";
 

@@ -60,7 +60,7 @@ const KINDS: Record<Applied["kind"], Kind> = {
       if (!staysDraft) sound.workflows.set(name, definition);
       return (old) => {
         const draft = { ...draftOf(name, document), published: old?.published };
-        return staysDraft ? draft : published(context, caller.org, draft, sound);
+        return staysDraft ? draft : published(context, caller.org, draft, { pending: sound });
       };
     },
   },

@@ -31,7 +31,12 @@ export function draftOf(name: string, written: Json): Content {
 }
 
 /** Checks the draft, or another body, against the organisation's actions and providers, and makes it the next version. */
-export async function published(context: Runtime, org: string, draft: Content, { body = draft.body, pending }: { body?: string; pending?: Pending } = {}): Promise<Content> {
+export async function published(
+  context: Runtime,
+  org: string,
+  draft: Content,
+  { body = draft.body, pending }: { body?: string; pending?: Pending } = {},
+): Promise<Content> {
   await planFor(context, org, definitionIn(body), { name: draft.name, pending });
   if (isPublished({ ...draft, body })) return draft;
   return { ...draft, published: { version: (draft.published?.version ?? 0) + 1, body, at: Date.now() } };
