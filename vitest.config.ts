@@ -4,7 +4,9 @@ export default defineConfig({
   // Node 20 cannot parse `await using`.
   oxc: { target: "node20" },
   test: {
-    maxWorkers: 3,
+    // Most tests wait on a timer or a store, and importing the app afresh for each file would cost more than they do.
+    maxWorkers: 4,
+    isolate: false,
     projects: [
       { extends: true, test: { name: "unit", include: ["test/unit/**/*.test.ts"] } },
       {

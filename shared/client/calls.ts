@@ -34,10 +34,10 @@ type Call<R> = R extends Route
     : (given: Arguments<R>) => Reply<R>
   : never;
 
-type ForOthers = { response: "page" } | { form: true };
+type ForOthers = { response: "page" } | { form: true } | { signed: true };
 
 /** Pages and forms are for people and for other systems. */
-export const isForOthers = (route: Route): boolean => route.response === "page" || route.form === true;
+export const isForOthers = (route: Route): boolean => route.response === "page" || Boolean(route.form ?? route.signed);
 
 type Calls<Routes> = { [Name in keyof Routes as Routes[Name] extends ForOthers ? never : Name]: Call<Routes[Name]> };
 

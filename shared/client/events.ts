@@ -5,10 +5,10 @@ import type { Json } from "../json.ts";
 import type { ApprovalView, StatusView } from "../run/views/schemas.ts";
 import { type ClientOptions, type Given, PawlError, parseReply, send, unexpectedReply } from "./http.ts";
 
-type OfCall = { action: string; call_id: string; iteration: number };
+type OfCall = { action: string; call_id: string; iteration?: number };
 
 interface EventData {
-  workflow_node_start: { node_id: string };
+  workflow_node_start: { node_id: string; step?: string };
   tool_use: OfCall & { action_input: Json };
   tool_result: OfCall & { observation: Json; success: boolean };
   approval_requested: ApprovalView;

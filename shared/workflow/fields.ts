@@ -18,7 +18,7 @@ export const apiKey = z.string().min(1).max(LIMITS.secretCharacters).optional().
 export const json = z.unknown() as z.ZodType<Json>;
 export const jsonObject = z
   .unknown()
-  .refine(isObject, "must be a JSON object")
+  .refine(isObject, { error: "must be a JSON object", abort: true })
   .meta({ type: "object" }) as z.ZodType<JsonObject>;
 
 /** A field that Pawl knows of and does not act on. Accepting it would promise what will not happen. */

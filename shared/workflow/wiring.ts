@@ -17,7 +17,7 @@ export interface Wired {
   tools: Wired[];
 }
 
-export const nodePlace = (id: string): string => `definition.nodes[${id}]`;
+export const nodePlace = (id: string): string => `definition.nodes.${id}`;
 
 const TOOL_CARDS = ["action", "workflow", "web_search"];
 const SLOT = /^slot-\d+$/;

@@ -4,9 +4,9 @@ import { describeProblems, invalid, type Problem, Refusal } from "../../../share
 import { differences, isObject, type Json, type JsonObject, parseStored } from "../../../shared/json.ts";
 import { type Content, isDefinitionId, ownerOf } from "../../../shared/store/definitions.ts";
 import { type Action, actionSchema } from "../../../shared/workflow/action.ts";
+import type { Definition } from "../../../shared/workflow/definition.ts";
 import { check } from "../../../shared/workflow/fields.ts";
 import { type Provider, providerSchema } from "../../../shared/workflow/provider.ts";
-import type { Definition } from "../../../shared/workflow/steps.ts";
 import type { Handlers } from "../handler.ts";
 import type { Asking, Shelves } from "../shelves.ts";
 import { actionContent, actions, providerContent, providers } from "./definitions.ts";

@@ -1,12 +1,13 @@
 import type { Response } from "express";
 import type { reviewerRoutes } from "../../../shared/api/run-routes.ts";
 import { HTTP_STATUS, invalid, Refusal } from "../../../shared/errors.ts";
-import { brief, visible } from "../../../shared/review/briefing.ts";
+import { brief } from "../../../shared/review/briefing.ts";
 import { argumentsFrom, editableFields } from "../../../shared/review/edits.ts";
 import type { Html } from "../../../shared/review/html.ts";
 import { asOf, type Reply } from "../../../shared/run/commands.ts";
 import { viewApproval } from "../../../shared/run/views/approval.ts";
 import type { Runtime } from "../../../shared/runtime/runtime.ts";
+import { visible } from "../../../shared/text.ts";
 import type { Handlers } from "../handler.ts";
 import { approvalPage, fieldName } from "../pages/approval.ts";
 import { messagePage } from "../pages/layout.ts";
