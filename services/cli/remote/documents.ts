@@ -127,7 +127,12 @@ function offsetOf(document: Document, given: unknown, path: string): number | un
   const node = isAlias(given) ? given.resolve(document) : given;
   const children = isMap(node)
     ? node.items.map(({ key, value }) => ({ name: `${isScalar(key) ? key.value : key}.`, start: key, value }))
-    : (isSeq(node) ? node.items : []).map((value, index) => ({ name: `${index}.`, start: value, value }));
+    : (isSeq(node) ? node.items : []).flatMap((value, index) =>
+        // A graph's cards are named by their ids.
+        [index, isMap(value) && value.get("id")]
+          .filter((name) => name === index || name)
+          .map((name) => ({ name: `${name}.`, start: value, value })),
+      );
   const [child] = children.filter(({ name }) => path.startsWith(name)).sort((a, b) => b.name.length - a.name.length);
   return child && (offsetOf(document, child.value, path.slice(child.name.length)) ?? startOf(child.start));
 }
