@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import { z } from "zod";
 import type { JsonObject } from "../json.ts";
 import { jsonObject } from "../workflow/fields.ts";
@@ -10,11 +11,12 @@ const MEDIA_TYPES = { events: "text/event-stream", page: "text/html", form: "app
 
 export function openApiDocument(version: string): JsonObject {
   const paths: Record<string, JsonObject> = {};
+  const schemas: JsonObject = {};
   for (const { group, name, route } of allRoutes()) {
     const path = route.path.replace(PARAM, "{$1}");
     paths[path] = {
       ...paths[path],
-      [route.method]: { operationId: `${group}.${name}`, tags: [group], ...operation(route) },
+      [route.method]: { operationId: `${group}.${name}`, tags: [group], ...operation(route, schemas) },
     };
   }
   return {
@@ -22,24 +24,26 @@ export function openApiDocument(version: string): JsonObject {
     info: { title: "Pawl", version },
     paths,
     components: {
+      schemas,
       securitySchemes: { key: { type: "http", scheme: "bearer" } },
       responses: {
-        error: { description: "A refusal that names its cause", content: jsonContent(errorView, "output") },
+        error: { description: "A refusal that names its cause", content: jsonContent(errorView, "output", schemas) },
       },
     },
   };
 }
 
-function operation(route: Route): JsonObject {
+function operation(route: Route, schemas: JsonObject): JsonObject {
   const { summary, scope, body, form, signed, response, statuses = [200] } = route;
-  const content = typeof response === "string" ? textContent(MEDIA_TYPES[response]) : jsonContent(response, "output");
+  const content =
+    typeof response === "string" ? textContent(MEDIA_TYPES[response]) : jsonContent(response, "output", schemas);
   return {
     summary,
     security: scope === "public" ? [] : [{ key: [scope] }],
-    parameters: parameters(route),
-    ...(body && { requestBody: { required: true, content: jsonContent(body, "input") } }),
+    parameters: parameters(route, schemas),
+    ...(body && { requestBody: { required: true, content: jsonContent(body, "input", schemas) } }),
     ...(form && { requestBody: { required: true, content: textContent(MEDIA_TYPES.form) } }),
-    ...(signed && { requestBody: { content: jsonContent(jsonObject, "input") } }),
+    ...(signed && { requestBody: { content: jsonContent(jsonObject, "input", schemas) } }),
     responses: {
       ...Object.fromEntries(statuses.map((status) => [status, { description: summary, content }])),
       default: { $ref: "#/components/responses/error" },
@@ -47,14 +51,14 @@ function operation(route: Route): JsonObject {
   };
 }
 
-function parameters({ path, query, headers = {} }: Route): JsonObject[] {
+function parameters({ path, query, headers = {} }: Route, schemas: JsonObject): JsonObject[] {
   const text = { type: "string" };
   return [
     ...[...path.matchAll(PARAM)].map(([, name = ""]) => ({ name, in: "path", required: true, schema: text })),
     ...Object.entries(query?.shape ?? {}).map(([name, schema]) => ({
       name,
       in: "query",
-      schema: toSchema(schema, "input"),
+      schema: toSchema(schema, "input", schemas),
     })),
     ...Object.entries(headers).map(([name, description]) => ({ name, in: "header", description, schema: text })),
   ];
@@ -62,18 +66,33 @@ function parameters({ path, query, headers = {} }: Route): JsonObject[] {
 
 const textContent = (type: string): JsonObject => ({ [type]: { schema: { type: "string" } } });
 
-function jsonContent(schema: z.ZodType, io: "input" | "output"): JsonObject {
-  return { "application/json": { schema: toSchema(schema, io) } };
+function jsonContent(schema: z.ZodType, io: "input" | "output", schemas: JsonObject): JsonObject {
+  return { "application/json": { schema: toSchema(schema, io, schemas) } };
 }
 
-function toSchema(schema: z.ZodType, io: "input" | "output"): JsonObject {
-  const { $schema, ...rules } = z.toJSONSchema(schema, {
+/** A `$ref` counts from the root of the whole document, so the parts that a schema refers to move to `schemas`. */
+function toSchema(schema: z.ZodType, io: "input" | "output", schemas: JsonObject): JsonObject {
+  const standalone = z.toJSONSchema(schema, {
     io,
     unrepresentable: "any",
-    // Replies may gain fields, and a client must not take that for an error.
     override: ({ jsonSchema }) => {
+      // Only zod knows this format, and the pattern beside it says the same.
+      if (jsonSchema.format === "starts_with") delete jsonSchema.format;
+      // Replies may gain fields, and a client must not take that for an error.
       if (io === "output" && jsonSchema.additionalProperties === false) delete jsonSchema.additionalProperties;
     },
   });
-  return rules as JsonObject;
+  const {
+    $schema,
+    $defs = {},
+    ...rules
+  } = JSON.parse(JSON.stringify(standalone), (key, value) =>
+    key === "$ref" ? value.replace("#/$defs/", "#/components/schemas/") : value,
+  );
+  for (const [name, part] of Object.entries<JsonObject>($defs)) {
+    schemas[name] ??= part;
+    if (!isDeepStrictEqual(schemas[name], part))
+      throw new Error(`Two schemas are named ${name}: give each its own id.`);
+  }
+  return rules;
 }
