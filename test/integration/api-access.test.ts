@@ -19,12 +19,16 @@ const BODIES = {
   "/providers": { name: "demo", api: "script", replies: ["Done."] },
   "/actions": { action_name: "sum_up", kind: "llm", template: "Sum up." },
   "/workflows": { name: "triage", definition: reactDefinition({ approval: { notify: [inSlack("#triage")] } }) },
+  "/triggers": { name: "tickets", workflow_id: "triage", type: "webhook", scheme: "token" },
+  // No run here fails, so nothing is sent.
+  "/webhooks": { name: "desk", url: "http://127.0.0.1/unused", events: ["run.failed"] },
 };
 
 /** A request that the route would accept from the owner of `id`. */
 function call(caller, { method, path }, id = "any") {
-  const body = method === "put" ? BODIES[path.replace("/:id", "")] : method === "post" ? {} : undefined;
-  const params = { ":id": id, ":n": "1", ":org": "acme", ":token": "made-up" };
+  const posted = path.startsWith("/v1/") ? { message: "Hello" } : {};
+  const body = method === "put" ? BODIES[path.replace("/:id", "")] : method === "post" ? posted : undefined;
+  const params = { ":id": id, ":workflow_id": id, ":n": "1", ":org": "acme", ":token": "made-up" };
   return caller.send(
     method.toUpperCase(),
     path.replace(/:\w+/g, (name) => params[name]),
@@ -41,11 +45,16 @@ describe("with API keys", () => {
       // This caller sends X-Org-Id and nothing else.
       const reply = await call(app, route);
       if (reply.status === 200) open.push(route.name);
-      else if (/:token|slack/.test(route.path)) signed[route.name] = reply.status;
+      else if (/:token|:org/.test(route.path)) signed[route.name] = reply.status;
       else expectRefusal(reply, 401, "pawl keys create --org");
     }
     // A signature stands in for the key on these.
-    expect(signed).toEqual({ "GET /a/:token": 404, "POST /a/:token": 404, "POST /slack/:org/interactions": 401 });
+    expect(signed).toEqual({
+      "POST /hooks/:org/:id": 404,
+      "GET /a/:token": 404,
+      "POST /a/:token": 404,
+      "POST /slack/:org/interactions": 401,
+    });
     expect(open).toEqual(["GET /health", "GET /health/ready", "GET /openapi.json"]);
   });
 
@@ -53,7 +62,7 @@ describe("with API keys", () => {
     const scopeFor = ({ method, path }) => {
       if (method === "get") return "read";
       if (/approvals|resume/.test(path)) return "approve";
-      return /execute|cancel|retry/.test(path) ? "run" : "admin";
+      return /execute|cancel|retry|run$/.test(path) ? "run" : "admin";
     };
     for (const scope of SCOPES) {
       const others = SCOPES.filter((other) => other !== scope);
@@ -70,6 +79,7 @@ describe("with API keys", () => {
     const ids = {};
     for (const [path, body] of Object.entries(BODIES)) ids[path] = (await owner.ok("POST", path, body)).id;
     const run = await owner.ok("POST", "/workflows/triage/execute?wait=60&tag=mine", {});
+    ids["/v1/agents"] = ids["/workflows"];
     Object.assign(ids, { "/runs": run.run_id, "/agents": run.run_id, "/approvals": run.pending_approvals[0].id });
     await expect.poll(async () => (await owner.ok("GET", "/approvals")).data).toHaveLength(1);
     // With no bot token stored, the card is a delivery that could be sent again.
@@ -77,11 +87,12 @@ describe("with API keys", () => {
     ids["/deliveries"] = await vi.waitUntil(failed, 30_000);
 
     const lists = guarded.filter(({ method, path }) => method === "get" && !path.includes(":id"));
-    const ownersView = () => Promise.all([owner.status(run.run_id), ...lists.map(({ path }) => owner.ok("GET", path))]);
+    const watched = [...lists.map(({ path }) => path), "/workflows/triage/versions", `/runs/${run.run_id}/status`];
+    const ownersView = () => Promise.all(watched.map((path) => owner.ok("GET", path)));
     const before = await ownersView();
 
-    for (const route of guarded.filter(({ path }) => path.includes(":id"))) {
-      const id = ids[route.path.split("/:id")[0]];
+    for (const route of guarded.filter(({ path }) => path.includes(":"))) {
+      const id = ids[route.path.split("/:")[0]];
       expect(id, route.name).toBeDefined();
       expectRefusal(await call(stranger, route, id), 404, /^There is no (?!route)/);
     }
@@ -90,8 +101,23 @@ describe("with API keys", () => {
     }
     const borrowing = { objective: "Go.", tools: ["sum_up"], config: { model: "demo::any" } };
     expectRefusal(await stranger.send("POST", "/agents/execute", borrowing), 400, /no provider.*no action/);
+    const definition = { actions: [{ type: "workflow", properties: { name: "triage" } }] };
+    const documents = [{ name: "caller", definition }];
+    expectRefusal(await stranger.send("POST", "/apply", { documents }), 400, 'no workflow "triage"');
+    for (const path of ["/triggers", "/webhooks"]) {
+      const listening = { ...BODIES[path], workflow_id: ids["/workflows"] };
+      expectRefusal(await stranger.send("POST", path, listening), 404, "There is no workflow");
+    }
+    const continuing = `/agents/execute?previous_run_id=${run.run_id}`;
+    expectRefusal(await stranger.send("POST", continuing, { objective: "Go." }), 404, "there is no run");
+    // A hook takes its trigger's secret, at its own organisation's address. No API key will do.
+    expectRefusal(await stranger.send("POST", `/hooks/stranger/${ids["/triggers"]}`, {}), 404, "no webhook trigger");
+    for (const caller of [app, stranger, owner]) {
+      expectRefusal(await caller.send("POST", `/hooks/owner/${ids["/triggers"]}`, {}), 401, /secret|token/i);
+    }
     // Names are each organisation's own.
     for (const [path, body] of Object.entries(BODIES)) await stranger.ok("POST", path, body);
+    await stranger.ok("POST", "/apply", { documents: [{ ...BODIES["/workflows"], description: "Changed." }] });
 
     expect(await ownersView()).toEqual(before);
   });

@@ -15,8 +15,10 @@ beforeAll(async () => {
 
 // No refused request left anything behind.
 afterAll(async () => {
-  const lists = ["/runs", "/providers", "/org-config", "/actions", "/workflows"].map((path) => app.ok("GET", path));
-  expect((await Promise.all(lists)).map(({ data }) => data.length)).toEqual([0, 0, 0, 1, 1]);
+  const lists = ["/runs", "/providers", "/org-config", "/triggers", "/webhooks", "/actions", "/workflows"].map((path) =>
+    app.ok("GET", path),
+  );
+  expect((await Promise.all(lists)).map(({ data }) => data.length)).toEqual([0, 0, 0, 0, 0, 1, 1]);
 });
 
 const NOT_BUILT = "not supported by this version";
@@ -58,12 +60,27 @@ const REACT_PROPERTIES = [
   ['system_prompt: "inptu.name"', { system_prompt: "Be kind to {{inptu.name}}." }],
   ["approval: .* on the action", { approval: true }],
   ["approval.when: .* on the action", { approval: { when: { equal: [1, 1] } } }],
-  [`mode: .*${NOT_BUILT}`, { mode: "foreach" }],
-  [`tools.0.type: .*${NOT_BUILT}`, { tools: [{ type: "workflow", name: "refunds" }] }],
+  [`mode: .*${NOT_BUILT}`, { mode: "while" }],
+  ['tools.0.name: there is no workflow "absent"', { tools: [{ type: "workflow", name: "absent" }] }],
   [`tools.0.type: .*${NOT_BUILT}`, { tools: [{ type: "skill", name: "tact" }] }],
   ...DELIVERY_FIELDS,
   ...notBuilt({ task_run_mode: "long", use_function_calling: false, use_llm_evaluation: true, tool_hub: true }),
   ...notBuilt({ output_schema: { type: "object" }, budget: { tokens: 100 } }),
+];
+
+const STEPS = [
+  ...["matcher", "custom-table", "db", "PbotForm"].map((type) => [`type: "${type}" is ${NOT_BUILT}`, { type }]),
+  ["properties.comment: is required", { type: "PbotApproval", properties: {} }],
+  ["properties.items_path: is required", { type: "loop", properties: { mode: "foreach", actions_to_execute: [step] } }],
+  ["outputKey: is a name that Pawl uses", { ...step, outputKey: "input" }],
+  ["filter.condition:", { ...step, filter: {} }],
+  ["onFalse: never runs", { ...step, onFalse: step }],
+];
+
+const CARDS = [
+  ...["model", "tool_hub", "files", "mcp", "skill"].map((type) => [`type: "${type}" is ${NOT_BUILT}`, { type }]),
+  [`data.variables.0: .*${NOT_BUILT}`, { type: "start", data: { variables: [{ name: "topic" }] } }],
+  [`data.budget: .*${NOT_BUILT}`, { type: "agent", data: { budget: { tokens: 100 } } }],
 ];
 
 function notBuilt(fields: object) {
@@ -120,7 +137,7 @@ const REQUESTS = [
       ['approval.when: "above" is no operator', { approval: { when: { above: ["@args.id", 5] } } }],
       ['approval.when: "id" refers to nothing', { approval: { when: { not: { greaterThan: ["@id", 5] } } } }],
       ...DELIVERY_FIELDS,
-      ...["web_search", "mcp", "files"].flatMap((kind) => notBuilt({ kind })),
+      ...["mcp", "files"].flatMap((kind) => notBuilt({ kind })),
     ],
   },
   {
@@ -131,15 +148,15 @@ const REQUESTS = [
       ["definition:", { definition: "steps" }],
       ["objective: is required", { definition: reactDefinition({ objective: undefined }) }],
       ["definition.actions:", { definition: { actions: [] } }],
-      ["definition.actions:", { definition: { actions: [step, step] } }],
+      ["definition.actions:", { definition: { actions: Array(LIMITS.steps + 1).fill(step) } }],
       ...notBuilt({ concurrency: { key: "{{input.id}}" } }),
-      ...notBuilt({ condition: {}, nodes: [], edges: [] }).map(([says, change]) => [
-        says,
-        { definition: { actions: [step], ...change } },
-      ]),
-      ...notBuilt({ type: "PbotApproval", outputKey: "out", filter: {}, onFalse: step }).map(([says, change]) => [
-        `actions.0.${says}`,
-        { definition: { actions: [{ ...step, ...change }] } },
+      ["definition.condition: a condition is", { definition: { actions: [step], condition: {} } }],
+      ["definition: must be either", { definition: { actions: [step], nodes: [], edges: [] } }],
+      ["definition: must be either", { definition: { nodes: [] } }],
+      ...STEPS.map(([says, spoilt]) => [`actions.0.${says}`, { definition: { actions: [spoilt] } }]),
+      ...CARDS.map(([says, card]) => [
+        `nodes.card.${says}`,
+        { definition: { nodes: [{ id: "card", ...card }], edges: [] } },
       ]),
       ...REACT_PROPERTIES.map(([says, change]) => [`properties.${says}`, { definition: reactDefinition(change) }]),
     ],
@@ -162,6 +179,67 @@ const REQUESTS = [
       ["input.customer.name: has no value", { customer: {} }],
       ["input.cents: has no value", { cents: undefined }],
       ["input.cents: .* must be integer", { cents: "five" }],
+    ],
+  },
+  {
+    path: "/v1/agents/refunds/run",
+    good: { message: "Hello" },
+    rows: [
+      ["message: is required", { message: undefined }],
+      ["previous_run_id:", { previous_run_id: 5 }],
+      ["input.customer.name: has no value", {}],
+    ],
+  },
+  {
+    path: "/workflows/refunds/publish",
+    good: {},
+    rows: [
+      ["version:", { version: 0 }],
+      ["verison: is not a known field", { verison: 1 }],
+    ],
+  },
+  {
+    path: "/triggers",
+    good: { workflow_id: "refunds", type: "webhook", scheme: "stripe" },
+    rows: [
+      ["workflow_id: is required", { workflow_id: undefined }],
+      ["scheme:", { scheme: "none" }],
+      ["secret: .*orgconfig: is not expanded", { secret: "orgconfig:stripe" }],
+      ['condition: "type" refers to nothing', { condition: { equal: ["@type", "paid"] } }],
+      ["cron: is not a known field", { cron: "@daily" }],
+      ["cron: is not usable", { type: "schedule", scheme: undefined, cron: "daily" }],
+      ["timezone:", { type: "schedule", scheme: undefined, cron: "@daily", timezone: "Berlin" }],
+      ...notBuilt({ type: "email" }),
+    ],
+  },
+  {
+    path: "/webhooks",
+    good: { url: "https://shop.example/pawl", events: ["run.completed"] },
+    rows: [
+      ["url: must be an http", { url: "shop.example" }],
+      ["url: takes no secret", { url: "https://shop.example/orgconfig:token" }],
+      ["events:", { events: [] }],
+      [`events.0: "batch.completed" is ${NOT_BUILT}`, { events: ["batch.completed"] }],
+      ["secret: must be whsec_", { secret: "short" }],
+      ["headers: is not a known field", { headers: {} }],
+    ],
+  },
+  {
+    path: "/apply",
+    good: {},
+    rows: [
+      ["documents: is required", {}],
+      ["dry_run: is not a known field", { documents: [], dry_run: true }],
+      ["documents.0: must be an action", { documents: [null] }],
+      [
+        `documents.1.kind: .*${NOT_BUILT}`,
+        {
+          documents: [
+            { name: "sound", definition: reactDefinition() },
+            { action_name: "disk", kind: "files" },
+          ],
+        },
+      ],
     ],
   },
   {
@@ -190,7 +268,8 @@ test.each([
   ["nested without end", "[".repeat(100_000) + "]".repeat(100_000), 400, "body: .*nested"],
   ["oversized", JSON.stringify({ text: "a".repeat(LIMITS.requestBytes) }), 413, `body: .*${LIMITS.requestBytes}`],
 ])("a body that is %s is refused", async (_, body, status, says) => {
-  for (const path of [EXECUTE, "/actions"]) expectRefusal(await app.send("POST", path, body), status, new RegExp(says));
+  for (const path of [EXECUTE, "/actions", "/v1/agents/refunds/run", "/triggers", "/webhooks", "/apply"])
+    expectRefusal(await app.send("POST", path, body), status, new RegExp(says));
 });
 
 test.each([
@@ -200,7 +279,7 @@ test.each([
   ["POST", `${EXECUTE}?tag=a&tag=b`, 400, "tag:"],
   ["POST", `${EXECUTE}?wiat=5`, 400, "wiat: is not a known field"],
   ["POST", `${EXECUTE}?priority=low`, 400, `priority: .*${NOT_BUILT}`],
-  ["POST", `${EXECUTE}?previous_run_id=run_1`, 400, `previous_run_id: .*${NOT_BUILT}`],
+  ["POST", `${EXECUTE}?previous_run_id=run_1`, 404, "previous_run_id: there is no run"],
   ["POST", "/workflows/absent/execute", 404, '"absent"'],
   ["GET", "/runs?status=done", 400, "status:"],
   ["GET", "/runs?limit=0", 400, "limit:"],
@@ -216,7 +295,15 @@ test.each([
   ["GET", "/runs/%00/status", 404, "There is no run"],
   ["GET", "/workflows/%00", 404, "There is no workflow"],
   ["GET", "/runs/%E0/status", 400, "%E0"],
-  ["POST", "/triggers", 404, "no route POST /triggers"],
+  ["GET", "/workflows/refunds/versions/2", 404, "There is no version"],
+  ["GET", "/workflows/refunds/versions/latest", 404, "There is no version"],
+  ["GET", "/workflows/refunds/versions?cursor=made-up", 400, "cursor:"],
+  ["GET", "/triggers/%00", 404, "There is no trigger"],
+  ["GET", "/webhooks/%00", 404, "There is no webhook"],
+  ["POST", "/hooks/%00/%00", 404, "There is no webhook trigger"],
+  ["POST", "/apply?dry_run=perhaps", 400, "dry_run:"],
+  ["POST", "/skills", 404, "no route POST /skills"],
+  ["POST", "/workflows/refunds/batch", 404, "no route POST /workflows/refunds/batch"],
 ])("%s %s gets %i", async (method, path, status, says) => {
   expectRefusal(await app.send(method, path, method === "POST" ? INPUT : undefined), status, new RegExp(says));
 });

@@ -3,13 +3,42 @@ import formats from "ajv-formats";
 import { expect, test, vi } from "vitest";
 import { openApiDocument } from "../../shared/api/openapi.ts";
 import { allRoutes } from "../../shared/api/routes.ts";
-import { startTestApp } from "../support/app.ts";
+import { ORG, startTestApp } from "../support/app.ts";
 import { asks, callsTool, completes } from "../support/replies.ts";
 import { reactDefinition } from "../support/scenes.ts";
 import { inSlack, startSlack } from "../support/slack.ts";
 import { fails } from "../support/world.ts";
 
 const routes = new Map(allRoutes().map(({ route }) => [`${route.method.toUpperCase()} ${route.path}`, route]));
+
+const GRAPH = {
+  nodes: [
+    { id: "start", type: "start" },
+    { id: "agent", type: "agent" },
+  ],
+  edges: [{ source: "start", target: "agent" }],
+};
+
+/** A definition with this step two levels down. */
+function nested(step: object) {
+  const filtered = {
+    type: "PbotApproval",
+    properties: { comment: "Go?" },
+    filter: { condition: { hasKey: "item.ask" } },
+  };
+  const properties = {
+    mode: "foreach",
+    items_path: "@input.items",
+    actions_to_execute: [{ ...filtered, onFalse: step }],
+  };
+  return { actions: [{ type: "loop", properties }] };
+}
+
+/** What a value breaks of a schema in this document, which is what the schema's references count from. */
+function checkerFor({ components }) {
+  const ajv = formats(new Ajv2020({ strict: false }));
+  return (value, schema) => (ajv.validate({ ...schema, components }, value) ? null : ajv.errors);
+}
 
 test("/openapi.json describes every route, and real requests and replies fit it", async () => {
   await using slack = await startSlack();
@@ -23,22 +52,23 @@ test("/openapi.json describes every route, and real requests and replies fit it"
       callsTool("look", { page: 1 }),
       asks("Sure?"),
       completes("Done."),
+      completes("Hello."),
     ],
   });
   const { paths, components } = await app.ok("GET", "/openapi.json");
-  const ajv = formats(new Ajv2020({ strict: false }));
+  const misfits = checkerFor({ components });
   const visited = new Set();
 
   function expectFit(value, { content }, name) {
-    ajv.validate(content["application/json"].schema, value);
-    expect(ajv.errors, name).toBeNull();
+    expect(misfits(value, content["application/json"].schema), name).toBeNull();
   }
 
   /** `send` makes a request that is not JSON. */
   async function visit(name: string, { id = "", query = "", body = undefined, send = undefined } = {}) {
     const [method, path] = name.split(" ");
     const operation = paths[path.replace(/:(\w+)/g, "{$1}")][method.toLowerCase()];
-    const reply = await (send?.() ?? app.send(method, path.replace(/:id|:token/, id).replace(":n", "1") + query, body));
+    const filled = path.replace(/:\w+/g, (param) => ({ ":n": "1", ":org": ORG })[param] ?? id);
+    const reply = await (send?.() ?? app.send(method, filled + query, body));
     const declared = operation.responses[reply.status];
     expect(declared, `${name}: ${reply.text}`).toBeDefined();
     expect(Object.keys(declared.content)).toEqual([reply.headers.get("content-type").split(";")[0]]);
@@ -67,6 +97,14 @@ test("/openapi.json describes every route, and real requests and replies fit it"
       approval: { when: { hasKey: "args.page" } },
     },
     "/workflows": { name: "job", definition: reactDefinition({ tools: [{ type: "action", name: "look" }], approval }) },
+    "/triggers": {
+      name: "jobs",
+      workflow_id: "job",
+      type: "webhook",
+      scheme: "token",
+      condition: { hasKey: "input.go" },
+    },
+    "/webhooks": { name: "told", workflow_id: "job", url: `${app.world.url}/told`, events: ["run.completed"] },
   };
   const ids = {};
   for (const [path, body] of Object.entries(definitions)) {
@@ -78,6 +116,15 @@ test("/openapi.json describes every route, and real requests and replies fit it"
   }
   await visit("PUT /actions/:id", { id: "sum_up", body: { kind: "llm", template: "Sum up." } });
   await visit("POST /workflows/:id/publish", { id: "job" });
+  await visit("POST /workflows/:id/publish", { id: "job", body: { version: 1 } });
+  await visit("GET /workflows/:id/versions", { id: "job" });
+  await visit("GET /workflows/:id/versions/:n", { id: "job" });
+  await visit("POST /workflows", {
+    body: { name: "nested", definition: nested({ type: "look", properties: { page: 1 } }) },
+  });
+  await visit("POST /apply", { body: { documents: [{ name: "chat", definition: GRAPH }, definitions["/actions"]] } });
+  await visit("PUT /workflows/:id", { id: "chat", body: { definition: GRAPH } });
+  await visit("POST /triggers", { body: { workflow_id: "job", type: "schedule", cron: "0 0 29 2 *" } });
 
   const { run_id: id } = await visit("POST /workflows/:id/execute", { id: "job", query: "?wait=60&tag=a", body: {} });
   await visit("POST /runs/:id/retry", { id });
@@ -108,8 +155,15 @@ test("/openapi.json describes every route, and real requests and replies fit it"
   for (const path of ["/runs/:id/events", "/runs/:id/status", "/agents/:id/trace", "/runs/:id/iterations/:n"]) {
     await visit(`GET ${path}`, { id });
   }
+  await visit("POST /v1/agents/:workflow_id/run", { id: "chat", body: { message: "Hello" } });
+  const told = { query: `?webhook_id=${ids["/webhooks"]}` };
+  await expect.poll(async () => (await visit("GET /deliveries", told)).data).toMatchObject([{ status: "delivered" }]);
 
   await app.stopWorkers();
+  const hook = await visit("PUT /triggers/:id", { id: "new", body: { ...definitions["/triggers"], name: "new" } });
+  const deliver = (body) => visit("POST /hooks/:org/:id", { id: hook.id, query: `?token=${hook.secret}`, body });
+  expect(await deliver({ go: true })).toHaveProperty("run_id");
+  expect(await deliver({})).toHaveProperty("ignored");
   const queued = await visit("POST /agents/execute", { query: "?async=true", body: { objective: "Wait." } });
   await visit("POST /runs/:id/cancel", { id: queued.run_id });
   for (const path of ["/runs", "/health", "/health/ready", "/openapi.json"]) await visit(`GET ${path}`);
@@ -118,6 +172,22 @@ test("/openapi.json describes every route, and real requests and replies fit it"
   expect(visited).toEqual(new Set(routes.keys()));
   expect(Object.values(paths).flatMap(Object.keys)).toHaveLength(routes.size);
   expectFit((await app.send("POST", "/actions", {})).body, components.responses.error, "a refusal");
+});
+
+test("every $ref resolves from the root of the document", () => {
+  const document = openApiDocument("1");
+  const references = new Set(JSON.stringify(document).match(/(?<="\$ref":")[^"]*/g));
+  expect(references).toContain("#/components/schemas/step");
+  for (const reference of references) expect({ "#": document }).toHaveProperty(reference.split("/"));
+});
+
+// The form of an action's step does not say that its type cannot be `loop`, so any loop passes for one.
+test.fails("the description refuses a misspelt field in a step at any depth, as the API does", () => {
+  const document = openApiDocument("1");
+  const { schema } = document.paths["/workflows"].post.requestBody.content["application/json"];
+  const misfits = (step) => checkerFor(document)({ name: "deep", definition: nested(step) }, schema);
+  expect(misfits({ type: "look", outputKey: "a" })).toBeNull();
+  expect(misfits({ type: "look", outputkey: "a" })).not.toBeNull();
 });
 
 test("the description lets a tool be listed by its bare name, as the API does", () => {

@@ -135,7 +135,7 @@ test.each([
   ["tavily", 432, "quota"],
 ])("%s's %i fails the run with the repair", async (name, status, repair) => {
   const { error } = await search({ engine: name }, fails(status, "No."));
-  expect(error).toEqual({ code: "search_refused", message: expect.stringContaining(repair) });
+  expect(error).toEqual({ code: "search_refused", message: expect.stringContaining(repair), step: "step-1" });
 });
 
 test.each([

@@ -2,7 +2,8 @@ import { expect, test } from "vitest";
 import { resolve, scopeOf } from "../../shared/workflow/references.ts";
 
 const input = { amount: 12, items: [{ sku: "A" }], none: null, sly: "{{input.amount}} orgconfig:token", at: "@now" };
-const scope = scopeOf({ id: "run_1", input, createdAt: 0 });
+// Each step adds `now` as it begins.
+const scope = { ...scopeOf({ id: "run_1", input }), now: "1970-01-01T00:00:00.000Z" };
 
 test.each([
   ["@input.amount", 12],
