@@ -1,11 +1,12 @@
 import { keyedRunId } from "../ids.ts";
 import { toJson, toText } from "../json.ts";
 import { LIMITS } from "../limits.ts";
-import { slice } from "../text.ts";
 import { isSafeToRepeat } from "../workflow/action-kinds.ts";
 import type { Happening, LocalId, Observation } from "./entries.ts";
 import { type Call, finalAnswerOf, milestonesAfter, type Run } from "./state.ts";
 import { viewApprovalsInList } from "./views/approval.ts";
+
+export type Report = Extract<Happening, { type: "reported" }>;
 
 /** What makes a child's id, so that starting it twice starts it once. */
 export const childKey = (run: Run, call: Call): string[] => [run.id, call.id];
@@ -18,27 +19,43 @@ export function orphansOf(run: Run): Call[] {
   return [...run.children].filter((call) => call.phase.is !== "done" && (isCancelled || call.owner.ending));
 }
 
-/** What a child has to tell its parent of the entries after `since`, if anything. */
-export function reportOf(run: Run, call: LocalId, since: number): Happening | undefined {
-  const news = milestonesAfter(run, since);
-  const own = new Set(news.flatMap((item) => (item.type === "asked" || item.type === "settled" ? item.approval : [])));
-  const below = news.flatMap((item) => (item.type === "relayed" ? [item.approval] : []));
-  const approvals = [...viewApprovalsInList(run, [...own]), ...below];
-  // Once it has ended, a late entry can still add to its cost.
-  if (approvals.length === 0 && !(run.outcome && run.head > since)) return undefined;
+/** The entry at which the run came to its present end. */
+export function endOf(run: Run): number | undefined {
+  return run.outcome && run.milestones.findLast(({ type }) => type === "ended")?.seq;
+}
 
-  const hadEffects = [...run.calls.values()].some(
-    ({ tool, attempts }) => tool && attempts > 0 && (tool.action.kind === "workflow" || !isSafeToRepeat(tool.action)),
-  );
+/** What a child has to tell its parent of the entries after `since`, if anything. */
+export function reportOf(run: Run, call: LocalId, since: number): Report | undefined {
+  const news = milestonesAfter(run, since);
+  // Once it has ended, a late entry can still add to its cost. It can also end before its first entry.
+  const hasEndToTell = run.outcome && (run.head > since || run.head === 0);
+  if (!hasEndToTell && !news.some((item) => "approval" in item)) return undefined;
+
+  const own = new Set(news.flatMap((item) => (item.type === "asked" || item.type === "settled" ? item.approval : [])));
+  const result = resultOf(run);
+  const isTooLong = result && result.output.length > LIMITS.excerptCharacters;
   return {
     type: "reported",
     call,
-    seq: run.head,
+    // An end keeps its number however often it is told, so that it cannot fail a parent that was retried since.
+    seq: endOf(run) ?? run.head,
     spend: { ...run.spend },
-    approvals: toJson(approvals),
-    result: resultOf(run),
-    hadEffects,
+    approvals: toJson(viewApprovalsInList(run, [...own])),
+    result: isTooLong ? { ok: result.ok, output: "", incomplete: "it is too long for a report" } : result,
+    hadEffects: [...run.calls.values()].some(mayHaveHadEffect),
   };
+}
+
+/** A report's approvals alone, for a run above the parent. `call` is the one of that run that leads to them. */
+export function relayOf({ approvals }: Report, call: LocalId): Report {
+  return { type: "reported", call, seq: -1, spend: { input: 0, output: 0, usd: 0 }, approvals, hadEffects: false };
+}
+
+/** `idempotent: true` holds under one Idempotency-Key, and another child would send another. */
+function mayHaveHadEffect({ tool, attempts }: Call): boolean {
+  if (!tool || attempts === 0) return false;
+  const { action } = tool;
+  return action.kind === "workflow" || !isSafeToRepeat(action) || !isSafeToRepeat({ ...action, idempotent: undefined });
 }
 
 /** How an ended run looks to the call that started it. */
@@ -55,10 +72,7 @@ export function resultOf(run: Run): Observation | undefined {
 
   const answer = finalAnswerOf(run);
   const output = toText(answer);
-  if (output.length <= LIMITS.toolReplyBytes) return { ok: true, output, prose: typeof answer === "string" };
-  return {
-    ok: false,
-    output: slice(output, 0, LIMITS.quoteCharacters),
-    incomplete: `its answer is over ${LIMITS.toolReplyBytes} characters`,
-  };
+  const incomplete =
+    output.length > LIMITS.toolReplyBytes ? `its answer is over ${LIMITS.toolReplyBytes} characters` : undefined;
+  return { ok: true, output, prose: typeof answer === "string", incomplete };
 }

@@ -4,7 +4,7 @@ import { quote } from "../text.ts";
 import { COMPLETE } from "../workflow/built-in-tools.ts";
 import { findTool } from "../workflow/plan.ts";
 import { answerIn } from "./arguments.ts";
-import { type Attempt, type EntryOf, localId, type Observation, type RecordedCall } from "./entries.ts";
+import { type Attempt, type EntryOf, localId, type Observation, type RecordedCall, type Spend } from "./entries.ts";
 import { complete, fail } from "./fold-steps.ts";
 import { messagesOf } from "./history.ts";
 import { type Agent, activityOf, type Call, callOf, openCalls, type Relayed, type Run, type Task } from "./state.ts";
@@ -134,32 +134,40 @@ export function applyDelegated(run: Run, entry: EntryOf<"delegated">): void {
   if (call) call.phase = { is: "delegated" };
 }
 
-/** Reports can come twice and out of order. An approval only ever goes from pending to settled, and the rest by `seq`. */
-export function applyReported(
-  run: Run,
-  { call: id, seq, spend, approvals, result, hadEffects }: EntryOf<"reported">,
-): void {
-  const call = callOf(run, id);
+/** Reports can come twice and out of order. Approvals only ever settle, costs only grow, and the rest goes by `seq`. */
+export function applyReported(run: Run, report: EntryOf<"reported">): void {
+  const { seq, result, hadEffects } = report;
+  const call = callOf(run, report.call);
   call.child ??= { seq: -1, spend: { input: 0, output: 0, usd: 0 }, approvals: new Map() };
   const { child } = call;
-  for (const approval of parseStored<Relayed[]>(approvals)) {
-    const known = child.approvals.get(approval.id);
-    if (known && (known.status !== "pending" || approval.status === "pending")) continue;
-    child.approvals.set(approval.id, approval);
-    if (approval.status === "pending") run.pendingBelow.set(approval.id, approval);
-    else run.pendingBelow.delete(approval.id);
-    announce(run, { type: "relayed", approval });
-  }
+  for (const approval of parseStored<Relayed[]>(report.approvals)) relay(run, child.approvals, approval);
+  const growth = growthOf(child.spend, report.spend);
+  addSpend(run, growth);
+  if (growth.input > 0 || growth.output > 0) child.spend = report.spend;
 
   if (seq <= child.seq) return;
-  const before = child.spend;
-  addSpend(run, {
-    input: spend.input - before.input,
-    output: spend.output - before.output,
-    usd: spend.usd && spend.usd - (before.usd ?? 0),
-  });
-  Object.assign(child, { seq, spend });
+  child.seq = seq;
+  if (!result || call.phase.is === "done") return;
   // Told that it failed, a model would start another child, which would do it all again.
-  if (result && !result.ok && hadEffects && call.owner.type === "agent") run.doubted.add(call.asked.name);
-  if (result) finishCall(run, call, result);
+  if (!result.ok && hadEffects && call.owner.type === "agent") run.doubted.add(call.asked.name);
+  // A long answer is fetched by calling again, and is then stored as any tool's long result is.
+  if (result.incomplete) call.phase = { is: "ready" };
+  else finishCall(run, call, result);
+}
+
+function relay(run: Run, known: Map<string, Relayed>, approval: Relayed): void {
+  const before = known.get(approval.id);
+  if (before && (before.status !== "pending" || approval.status === "pending")) return;
+  known.set(approval.id, approval);
+  if (approval.status === "pending") run.pendingBelow.set(approval.id, approval);
+  else run.pendingBelow.delete(approval.id);
+  announce(run, { type: "relayed", approval });
+}
+
+function growthOf(before: Spend, now: Spend): Spend {
+  return {
+    input: Math.max(now.input - before.input, 0),
+    output: Math.max(now.output - before.output, 0),
+    usd: now.usd && Math.max(now.usd - (before.usd ?? 0), 0),
+  };
 }

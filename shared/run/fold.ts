@@ -19,7 +19,7 @@ import {
   applyStarted,
 } from "./fold-calls.ts";
 import { applyBranched, applyLooped, enter, fail, newFrame } from "./fold-steps.ts";
-import { type Activity, type Agent, activityOf, openCalls, type Run, type RunStart } from "./state.ts";
+import { type Activity, type Agent, activityOf, type Frame, openCalls, type Run, type RunStart } from "./state.ts";
 import { end, startAfresh } from "./transitions.ts";
 
 /** A run before its first entry: at its first step. */
@@ -91,8 +91,16 @@ function applyRetried(run: Run): void {
   const { code, step } = run.outcome.cause;
   run.outcome = undefined;
   for (const activity of run.active) reopen(activity, code === "stuck" && activity.id === step);
-  // A late result may have finished the last step while the run stood failed.
-  if (run.active.size === 0) end(run, { status: "completed" });
+  reachEnds(run, run.root);
+}
+
+/** A late result may have brought a flow to its end, or to an end card, while the run stood failed. That counts now. */
+function reachEnds(run: Run, frame: Frame): void {
+  const { activity, flow } = frame;
+  if (activity?.type === "foreach") for (const inner of [...activity.frames]) reachEnds(run, inner);
+  if (activity) return;
+  const last = [...run.activities.values()].findLast((begun) => begun.frame === frame);
+  enter(run, frame, last ? flow.steps.find(({ id }) => id === last.step.next) : flow.steps[0]);
 }
 
 function reopen(activity: Activity, wasStuck: boolean): void {

@@ -53,7 +53,12 @@ export function conversationOf(agent: Agent): Message[] {
   const ending: Message[] = isAnsweredByCall
     ? [{ role: "assistant", api: last.reply.api, text: toText(agent.answer?.answer ?? ""), calls: [] }]
     : messagesOf(last);
-  return [objectiveOf(agent), ...before, ...ending];
+  return [objectiveOf(agent), ...before, ...ending].map(withoutReadingOn);
+}
+
+/** A long result belongs to its run. In a later one, its id would find nothing, or another result. */
+function withoutReadingOn(message: Message): Message {
+  return message.role === "tool" ? { ...message, text: message.text.replace(READ_ON, "") } : message;
 }
 
 export function toolsOffered({ step, hasLongResult }: Pick<Agent, "step" | "hasLongResult">): ToolSpec[] {
@@ -119,6 +124,8 @@ export function describeObservation({ output, whole, incomplete }: Observation):
   if (incomplete) text += `\n[The tool's reply is incomplete: ${incomplete}.]`;
   return text || "(empty)";
 }
+
+const READ_ON = new RegExp(` To read on, call ${READ_RESULT} with \\{"result_id":"[\\d.]+","offset":\\d+\\}\\.`, "g");
 
 export function excerptMark(resultId: string, from: number, to: number, length: number): string {
   const readOn = to < length ? ` To read on, call ${READ_RESULT} with {"result_id":"${resultId}","offset":${to}}.` : "";

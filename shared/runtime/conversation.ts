@@ -29,10 +29,11 @@ export async function recall(runtime: Runtime, run: Run, agent: Agent): Promise<
   const journals = await Promise.all(
     run.earlier.map(({ runId, seq }) => Journal.open(runtime, runId, run.org, { upTo: seq })),
   );
-  agent.earlier = journals.flatMap((journal) => {
-    const agents = journal ? mainAgents(journal.run) : [];
+  const casts = journals.map((journal) => (journal ? mainAgents(journal.run) : []));
+  agent.earlier = casts.flatMap((agents) => {
     const speaker = agents.find(({ id }) => id === agent.id) ?? agents.at(-1);
     return speaker ? conversationOf(speaker) : [];
   });
-  for (const message of agent.earlier) if (message.role === "tool") agent.wireIds.add(message.id);
+  // Those of every agent, since a later run may hear this one together with any of them.
+  for (const { wireIds } of casts.flat()) for (const id of wireIds) agent.wireIds.add(id);
 }

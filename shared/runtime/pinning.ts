@@ -82,13 +82,14 @@ class Planner {
     return { ...compile(definition, { ...stored, actions, providers, workflows }), depth };
   }
 
-  async #child(name: string, callers: string[]): Promise<Child> {
+  async #child(idOrName: string, callers: string[]): Promise<Child> {
+    const { definitions, plans } = this.#runtime.store;
+    const stored = await definitions.find({ org: this.#org, kind: "workflow" }, idOrName);
+    const name = stored?.name ?? idOrName;
     const tooDeep = `"${name}" would nest runs more than ${LIMITS.childDepth} levels deep`;
     if (callers.includes(name))
       return `workflows would call each other without end (${[...callers, name].join(" → ")})`;
     if (callers.length > LIMITS.childDepth) return tooDeep;
-    const { definitions, plans } = this.#runtime.store;
-    const stored = await definitions.find({ org: this.#org, kind: "workflow" }, name);
     const published = stored?.published;
     const definition = this.#pending?.workflows.get(name) ?? (published && definitionIn(published.body));
     if (!definition)
@@ -102,7 +103,7 @@ class Planner {
     const action: WorkflowAction = {
       kind: "workflow",
       action_name:
-        (stored?.name ?? name)
+        name
           .replace(/[^\w-]/g, "_")
           .replace(/^_+/, "")
           .slice(0, 64) || "workflow",

@@ -1,6 +1,7 @@
 import { Refusal } from "../../../shared/errors.ts";
 import { canRetry } from "../../../shared/run/commands.ts";
-import { childKey, resultOf } from "../../../shared/run/family.ts";
+import { childKey, endOf, resultOf } from "../../../shared/run/family.ts";
+import type { Run } from "../../../shared/run/state.ts";
 import { type Acceptance, acceptRun } from "../../../shared/runtime/accept.ts";
 import { Journal } from "../../../shared/runtime/journal.ts";
 import { persist } from "../../../shared/store/mongo.ts";
@@ -12,6 +13,7 @@ import { failure, type Invocation, type ToolOutcome } from "./tool.ts";
 export async function runWorkflow({ planId, workflow }: WorkflowAction, invocation: Invocation): Promise<ToolOutcome> {
   const { context, run, call, args } = invocation;
   const parent = { runId: run.id, call: call.id };
+  const heardUpTo = call.child?.seq;
   let child: Acceptance;
   try {
     child = await persist(PATIENCE_MS, async () => {
@@ -29,14 +31,20 @@ export async function runWorkflow({ planId, workflow }: WorkflowAction, invocati
     if (error instanceof Refusal) return failure(`The workflow did not start. ${error.message}`);
     throw error;
   }
-  // A child that has reported an end is only called again when its parent is retried.
-  return child.repeats && call.child ? resume(invocation, child.id) : { delegated: true };
+  return heardUpTo === undefined ? { delegated: true } : revisit(invocation, child.id, heardUpTo);
 }
 
-async function resume({ context, run }: Invocation, childId: string): Promise<ToolOutcome> {
+/**
+ * A child whose end the parent has heard of is called again to retry it, or to fetch its answer. Any other end is left
+ * to its report: this attempt may only be the repeat of one that crashed.
+ */
+async function revisit({ context, run }: Invocation, childId: string, heardUpTo: number): Promise<ToolOutcome> {
+  const isHeardOf = (found: Run): boolean => (endOf(found) ?? Number.POSITIVE_INFINITY) <= heardUpTo;
   const child = await Journal.open(context, childId, run.org, { patienceMs: PATIENCE_MS });
-  await child?.change((found) => (canRetry(found) ? { type: "retried", by: run.id, channel: "parent" } : undefined));
+  await child?.change((found) =>
+    isHeardOf(found) && canRetry(found) ? { type: "retried", by: run.id, channel: "parent" } : undefined,
+  );
   await child?.settle(Date.now());
-  const observation = child && resultOf(child.run);
+  const observation = child && isHeardOf(child.run) && resultOf(child.run);
   return observation ? { observation } : { delegated: true };
 }
