@@ -4,23 +4,42 @@ import type { ModelReply } from "../../shared/protocols/protocol.ts";
 import { readReply } from "../../shared/protocols/protocols.ts";
 import { backOff, type Trouble } from "../../shared/run/backoff.ts";
 import { startedBy } from "../../shared/run/calls.ts";
-import { cancel, decide, retry } from "../../shared/run/commands.ts";
+import { cancel, canRetry, decide, type Reply, retry } from "../../shared/run/commands.ts";
 import type { Attempt, Entry, Happening } from "../../shared/run/entries.ts";
+import { childId, endOf, orphansOf, type Report, reportOf, resultOf } from "../../shared/run/family.ts";
 import { apply, startRun } from "../../shared/run/fold.ts";
 import { judge } from "../../shared/run/judge.ts";
 import { next } from "../../shared/run/next.ts";
-import { type Agent, callOf, type Run, type RunStart } from "../../shared/run/state.ts";
+import { type Agent, type Call, callOf, type Run, type RunStart } from "../../shared/run/state.ts";
+import type { Plan } from "../../shared/workflow/plan.ts";
 
 /** A Chat Completions body, or why there is none. */
 export type ModelSays = object | Trouble["class"];
 export type CallEnds = "ok" | "error" | "lost" | Trouble["class"];
 
+/** The worker does the next thing that it would. */
+interface Work {
+  is: "work";
+  worker: number;
+  model: ModelSays;
+  call: number;
+  ends: CallEnds;
+  twice: boolean;
+  /** Others may move before its append lands. */
+  slow: boolean;
+  /** It takes on another step of a loop, if it can, before a call in flight ends. */
+  eager?: boolean;
+}
+
 export type Occurrence =
-  /** The worker does the next thing that it would. If it is `slow`, others may move before its append lands. */
-  | { is: "work"; worker: number; model: ModelSays; call: number; ends: CallEnds; twice: boolean; slow: boolean }
+  | Work
   | { is: "crash"; worker: number }
   | { is: "wait"; ms: number }
-  | { is: "decide"; back: number; approved: boolean; comment?: string }
+  | ({ is: "decide"; back: number } & Reply)
+  /** These happen in one of the latest children, which then writes its report. */
+  | { is: "below"; back: number; occurrences: Occurrence[] }
+  /** One of the reports on their way lands, and may land again later. */
+  | { is: "report"; which: number; twice: boolean }
   | { is: "cancel" }
   | { is: "retry" };
 
@@ -38,16 +57,25 @@ export class Simulation {
   readonly trace: Entry[] = [];
   now = 1_000_000;
   lostRaces = 0;
+  /** By the call that started each. */
+  readonly children = new Map<string, Simulation>();
+  readonly reportsOnTheirWay: Report[] = [];
+  readonly #childPlan: Plan | undefined;
   readonly #start: RunStart;
   readonly #onAppend: (entry: Entry) => void;
   readonly #workers: Worker[];
   readonly #ingress: Run;
 
-  constructor(start: RunStart, onAppend: (entry: Entry) => void) {
+  constructor(start: RunStart, onAppend: (entry: Entry) => void, childPlan?: Plan) {
+    this.#childPlan = childPlan;
     this.#start = start;
     this.#onAppend = onAppend;
     this.#workers = [this.#newWorker(), this.#newWorker()];
     this.#ingress = startRun(start);
+  }
+
+  get run(): Run {
+    return this.#catchUp(this.#ingress);
   }
 
   /** The fold as each process has it once it has read to the end. */
@@ -59,24 +87,49 @@ export class Simulation {
     if (occurrence.is === "wait") this.now += occurrence.ms;
     else if (occurrence.is === "crash") this.#workers[occurrence.worker] = this.#newWorker();
     else if (occurrence.is === "work") this.#work(this.#workers[occurrence.worker], occurrence);
+    else if (occurrence.is === "below")
+      this.playBelow([...this.children.keys()].at(-1 - occurrence.back), occurrence.occurrences);
+    else if (occurrence.is === "report") this.#deliver(occurrence);
     else this.#command(occurrence);
+    for (const call of orphansOf(this.run)) this.playBelow(call.id, [{ is: "cancel" }]);
+  }
+
+  playBelow(call: string | undefined, occurrences: Occurrence[]): void {
+    const child = this.children.get(call);
+    if (!child) return;
+    child.now = Math.max(child.now, this.now);
+    for (const occurrence of occurrences) {
+      const since = child.run.head;
+      child.play(occurrence);
+      const report = reportOf(child.run, call, since);
+      if (report) this.reportsOnTheirWay.push(report);
+    }
+  }
+
+  #deliver({ which, twice }: Extract<Occurrence, { is: "report" }>): void {
+    const reports = this.reportsOnTheirWay;
+    if (reports.length === 0) return;
+    const report = twice ? reports[which % reports.length] : reports.splice(which % reports.length, 1)[0];
+    this.#append({ ...report, at: this.now });
   }
 
   #newWorker(): Worker {
     return { run: startRun(this.#start), inFlight: [] };
   }
 
-  #work(worker: Worker, { model, call, ends, twice, slow }: Extract<Occurrence, { is: "work" }>): void {
+  #work(worker: Worker, { model, call, ends, twice, slow, eager }: Work): void {
     const { run, inFlight } = worker;
-    if (inFlight.length > 0) {
+    const busy = new Set(inFlight.map((attempt) => callOf(run, attempt.call).owner));
+    const move = worker.draft ? undefined : next(this.#catchUp(run), this.now, busy);
+    const hasNoMove = move?.kind === "park" || move?.kind === "finish";
+    if (inFlight.length > 0 && move && (hasNoMove || !eager)) {
       const [attempt] = inFlight.splice(call % inFlight.length, 1);
       const ending = this.#ending(run, attempt, ends);
       for (let copies = twice ? 2 : 1; copies > 0; copies--) this.#append({ ...ending, at: this.now });
       return;
     }
-    if (!worker.draft) {
-      const move = next(this.#catchUp(run), this.now);
-      if (move.kind === "park" || move.kind === "finish") return;
+    if (hasNoMove) return;
+    if (move) {
       worker.draft = {
         ...(move.kind === "think" ? this.#think(run, move.agent, model) : move.happening),
         at: this.now,
@@ -87,7 +140,7 @@ export class Simulation {
     worker.draft = undefined;
     if (run.head < this.trace.length) return void this.lostRaces++;
     this.#append(draft);
-    worker.inFlight = startedBy(this.#catchUp(run), draft).map(({ id, attempts }) => ({ call: id, attempt: attempts }));
+    for (const { id, attempts } of startedBy(this.#catchUp(run), draft)) inFlight.push({ call: id, attempt: attempts });
   }
 
   #think(run: Run, agent: Agent, model: ModelSays): Happening {
@@ -100,10 +153,21 @@ export class Simulation {
   }
 
   #ending(run: Run, of: Attempt, ends: CallEnds): Happening {
+    const call = callOf(run, of.call);
+    if (call.tool?.action.kind === "workflow") return this.#delegate(run, call, of);
     if (ends === "ok" || ends === "error") return { type: "result", call: of.call, ok: ends === "ok", output: ends };
     if (ends === "lost") return { type: "lost", ...of, reason: "no reply came" };
-    const call = callOf(run, of.call);
     return { type: "setback", step: call.owner.id, of, ...this.#backOff(ends, call) };
+  }
+
+  #delegate(run: Run, call: Call, of: Attempt): Happening {
+    const start = { ...this.#start, id: childId(run, call), plan: this.#childPlan };
+    const child = this.children.get(call.id) ?? new Simulation(start, () => {});
+    this.children.set(call.id, child);
+    const isHeardOf = endOf(child.run) <= call.child?.seq;
+    if (isHeardOf && !canRetry(child.run)) return { type: "result", call: call.id, ...resultOf(child.run) };
+    if (isHeardOf) this.playBelow(call.id, [{ is: "retry" }]);
+    return { type: "delegated", ...of };
   }
 
   #backOff(kind: Trouble["class"], { backoff }: Pick<Agent, "backoff">) {
@@ -111,7 +175,7 @@ export class Simulation {
   }
 
   #command(occurrence: Extract<Occurrence, { is: "decide" | "cancel" | "retry" }>): void {
-    const run = this.#catchUp(this.#ingress);
+    const { run } = this;
     let happening: Happening | undefined;
     try {
       if (occurrence.is === "decide") {

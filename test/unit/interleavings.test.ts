@@ -2,20 +2,17 @@ import assert from "node:assert/strict";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { toJson } from "../../shared/json.ts";
-import { PROTOCOLS } from "../../shared/protocols/protocols.ts";
-import { type Entry, localId } from "../../shared/run/entries.ts";
+import { canRetry } from "../../shared/run/commands.ts";
 import { apply, startRun } from "../../shared/run/fold.ts";
-import { promptFor } from "../../shared/run/history.ts";
 import { next } from "../../shared/run/next.ts";
-import type { Run, RunStart } from "../../shared/run/state.ts";
-import { applyAndTell } from "../../shared/run/views/events.ts";
+import type { Run } from "../../shared/run/state.ts";
 import { viewStatus } from "../../shared/run/views/status.ts";
 import { actionSchema } from "../../shared/workflow/action.ts";
 import { compile } from "../../shared/workflow/compile.ts";
 import { definitionSchema } from "../../shared/workflow/definition.ts";
+import { agentsOf, checkFamilyAgrees, checkWaitsForSomething, messagesOf, startAudit } from "../support/audit.ts";
 import { answers, callsTool, completes, says } from "../support/replies.ts";
 import { type Occurrence, Simulation } from "../support/simulation.ts";
-import { historyProblem, type Wire } from "../support/valid-history.ts";
 
 const ACTIONS = new Map(
   Object.entries({
@@ -23,12 +20,14 @@ const ACTIONS = new Map(
     charge: { http_method: "POST" },
     notify: { http_method: "POST", on_unknown: "report" },
     sync: { http_method: "POST", on_unknown: "retry" },
+    refund: { http_method: "POST", approval: { when: { greaterThan: ["@args.n", 1] }, timeout_seconds: 60 } },
   }).map(([action_name, fields]) => [
     action_name,
     actionSchema.parse({ action_name, kind: "http", url: "https://shop.example/{{n}}", timeout_ms: 1_000, ...fields }),
   ]),
 );
-const NEVER_REPEATED_UNASKED = ["charge", "notify"];
+const HELPER = { kind: "workflow", action_name: "helper", parameters: { properties: { n: {} } }, timeout_ms: 1_000 };
+const TOOLS = [...ACTIONS.keys(), "helper"];
 
 /** One of these, each as often as its weight says. */
 const weighted = <T>(...choices: [number, fc.Arbitrary<T>][]) =>
@@ -36,25 +35,80 @@ const weighted = <T>(...choices: [number, fc.Arbitrary<T>][]) =>
 const oneOf = fc.constantFrom;
 const rarely = oneOf(false, false, false, true);
 
-function startWith(settings: object): RunStart {
-  const properties = { mode: "react", objective: "Do the job.", tools: [...ACTIONS.keys()], ...settings };
-  const definition = definitionSchema.parse({ actions: [{ type: "loop", properties }] });
-  const { plan } = compile(definition, { actions: ACTIONS, providers: new Map(), defaultModel: "any" });
-  return { id: "run_1", org: "acme", plan, input: {}, createdAt: 0 };
+function planOf(definition: object) {
+  const workflows = new Map([["helper", HELPER]]);
+  const surroundings = { actions: ACTIONS, workflows, providers: new Map(), defaultModel: "any" };
+  const { plan, problems } = compile(definitionSchema.parse(definition), surroundings);
+  assert.deepEqual(problems, []);
+  return plan;
 }
 
-const starts = fc
+function agent(settings = {}) {
+  const tools = [...ACTIONS.keys(), { type: "workflow", name: "helper" }];
+  return { type: "loop", properties: { mode: "react", objective: "Do the job.", tools, ...settings } };
+}
+
+const CHILD = planOf({ actions: [agent()] });
+
+const timeouts = fc.record({ timeout_seconds: oneOf(60), on_timeout: oneOf("reject", "fail") });
+const agents = fc
   .record({
     max_iterations: oneOf(2, 10),
     on_stuck: fc.record({ iterations: oneOf(2, 3), action: oneOf("fail", "escalate", "retry_with_hint") }),
-    approval: fc.record({ timeout_seconds: oneOf(60), on_timeout: oneOf("reject", "fail") }),
+    approval: timeouts,
   })
-  .map(startWith);
+  .map(agent);
+
+const leaves = weighted<object>(
+  [4, fc.record({ type: oneOf("refund", ...ACTIONS.keys()), properties: oneOf({ n: 1 }, { n: 2 }) })],
+  [3, oneOf({ type: "workflow", properties: { name: "helper" } })],
+  [1, agents],
+  [
+    1,
+    fc.tuple(timeouts, oneOf("cancel", "continue")).map(([delivery, on_reject]) => ({
+      type: "PbotApproval",
+      properties: { comment: "Go on?", on_reject, ...delivery },
+    })),
+  ],
+);
+
+const loopSettings = fc.record({
+  items_path: oneOf("@input.three", "@input.three", "@input.three", "@input.none"),
+  max_concurrency: oneOf(1, 2, 3),
+  failure_strategy: oneOf("stop_on_error", "continue_on_error"),
+});
+
+/** A list of steps with loops at most this deep. */
+function steps(depth: number): fc.Arbitrary<object[]> {
+  const filter = oneOf(0, 3).map((length) => ({ condition: { equal: ["@input.three.length", length] } }));
+  const branches = fc
+    .tuple(leaves, filter, fc.option(leaves, { nil: undefined }))
+    .map(([step, filter, onFalse]) => ({ ...step, filter, onFalse }));
+  const loops = () =>
+    fc.tuple(loopSettings, steps(depth - 1)).map(([settings, actions_to_execute]) => ({
+      type: "loop",
+      properties: { mode: "foreach", actions_to_execute, ...settings },
+    }));
+  const step = weighted([3, leaves], [1, branches], ...(depth > 0 ? [[5, loops()]] : []));
+  return fc.array(step, { minLength: 1, maxLength: 2 });
+}
+
+/** A charge that leads to an error card, alone or for each item. */
+function toErrorCard(loop?: object) {
+  const nodes = [
+    { id: "start", type: "start" },
+    ...(loop ? [{ id: "loop", type: "foreach", data: loop }] : []),
+    { id: "charge", type: "action", data: { action: "charge", arguments: { n: 1 } } },
+    { id: "error", type: "end", data: { status: "error" } },
+  ];
+  const edges = nodes.slice(1).map(({ id }, n) => ({ source: nodes[n].id, sourceHandle: "each", target: id }));
+  return { nodes, edges };
+}
 
 const toolCalls = fc.record({
   id: oneOf("a", "b", "c", "", undefined, "x".repeat(41)),
   function: weighted<object>(
-    [8, fc.record({ name: oneOf("charge", ...ACTIONS.keys()), arguments: oneOf('{"n":1}', { n: 2 }) })],
+    [8, fc.record({ name: oneOf("charge", "refund", ...TOOLS), arguments: oneOf('{"n":1}', { n: 2 }) })],
     [2, oneOf({ name: "__pause_for_human__", arguments: '{"question":"Go on?"}' })],
     [
       3,
@@ -80,31 +134,37 @@ const modelSays = weighted<object | string>(
 );
 
 const worker = oneOf(0, 1);
+const works = (model: fc.Arbitrary<object | string>) =>
+  fc.record({
+    is: oneOf("work"),
+    worker,
+    model,
+    call: fc.nat(2),
+    ends: oneOf("ok", "ok", "ok", "ok", "error", "lost", "lost", "outage", "misconfigured"),
+    twice: rarely,
+    slow: rarely,
+    eager: fc.boolean(),
+  });
+const decisions = fc.record({
+  is: oneOf("decide"),
+  back: oneOf(0, 0, 1, 2),
+  approved: oneOf(true, true, false),
+  comment: oneOf(undefined, "Look again."),
+  action_input: oneOf(undefined, undefined, undefined, { n: 3 }),
+});
+const commands = oneOf(...Array(15).fill({ is: "retry" }), { is: "cancel" });
+
+const childSays = oneOf(callsTool("refund", { n: 2 }), completes("Done."), "misconfigured");
+const inChild = weighted<object>([8, works(childSays)], [3, decisions], [1, commands]);
+
 const occurrences = weighted<object>(
-  [
-    60,
-    fc.record({
-      is: oneOf("work"),
-      worker,
-      model: modelSays,
-      call: fc.nat(2),
-      ends: oneOf("ok", "ok", "ok", "error", "lost", "lost", "outage", "misconfigured"),
-      twice: rarely,
-      slow: rarely,
-    }),
-  ],
+  [60, works(modelSays)],
   [4, fc.record({ is: oneOf("crash"), worker })],
   [12, fc.record({ is: oneOf("wait"), ms: oneOf(300, 2_500, 2_500, 60_000) })],
-  [
-    14,
-    fc.record({
-      is: oneOf("decide"),
-      back: oneOf(0, 0, 1, 2),
-      approved: oneOf(true, true, false),
-      comment: oneOf(undefined, "Look again."),
-    }),
-  ],
-  [5, oneOf(...Array(9).fill({ is: "retry" }), { is: "cancel" })],
+  [14, decisions],
+  [8, commands],
+  [10, fc.record({ is: oneOf("below"), back: oneOf(0, 0, 1), occurrences: fc.array(inChild, { maxLength: 4 }) })],
+  [10, fc.record({ is: oneOf("report"), which: fc.nat(3), twice: rarely })],
 ) as fc.Arbitrary<Occurrence>;
 
 function work(worker: number, how = {}): Occurrence {
@@ -121,136 +181,111 @@ const NEWS_OF_AN_EARLIER_ATTEMPT: Occurrence[] = [
   work(0, { ends: "outage" }),
 ];
 
-function messagesOf(run: Run): Wire[] {
-  return JSON.parse(PROTOCOLS.chat.write(promptFor(run.activities.get("step-1")), { api: "chat", model: "any" }))
-    .messages;
+/** As is this: the call in flight ends only after the question about it has expired, which fails the run. */
+const RESULT_WHILE_FAILED: Occurrence[] = [
+  { is: "wait", ms: 2_500 },
+  work(1),
+  { is: "wait", ms: 604_800_000 },
+  work(1),
+  work(0),
+];
+
+/** With a model that finishes, tools that work, and a person who approves and retries, this brings a run nearer its end. */
+function helpfulMove(simulation: Simulation): Occurrence | undefined {
+  const { run, now, children, reportsOnTheirWay } = simulation;
+  if (reportsOnTheirWay.length > 0) return { is: "report", which: 0, twice: false };
+  for (const [back, child] of [...children.values()].reverse().entries()) {
+    if (!child.run.outcome) return { is: "below", back, occurrences: [helpfulMove(child)] };
+  }
+  const move = next(run, now);
+  if (move.kind === "park")
+    return run.pending.length > 0 ? { is: "decide", back: 0, approved: true } : { is: "wait", ms: move.until - now };
+  if (move.kind !== "finish") return work(0);
+  // No retry brings a cancelled child back.
+  return canRetry(run) && !/was cancelled/.test(run.outcome.cause.message) ? { is: "retry" } : undefined;
 }
 
-/** Folds each entry as it is appended, and holds it against the promises. `seen` gathers what has come up. */
-function startAudit(start: RunStart, seen: Set<string>) {
-  const run = startRun(start);
-  let messages = messagesOf(run);
-  const settlements = new Map<string, object>();
-  // Kept from the entries alone, so that the fold is not its own judge.
-  const calls = new Map<string, { name: string; starts: number; mayHaveRun: boolean; result?: string }>();
-  const subjects = new Map<string, string | undefined>();
+function checkScenario(definition: object, scenario: Occurrence[], seen: Set<string>) {
+  const start = {
+    id: "run_1",
+    org: "acme",
+    plan: planOf(definition),
+    input: { three: [1, 2, 3], none: [] },
+    createdAt: 0,
+  };
+  const audit = startAudit(start, seen);
+  const simulation = new Simulation(start, audit.check, CHILD);
+  const view = (run: Run) =>
+    toJson([viewStatus(run, simulation.now, false), agentsOf(run).map(messagesOf), next(run, 0).kind]);
 
-  function noteStart(id: string) {
-    const call = calls.get(id);
-    assert(!run.outcome, "a call started after the run had ended");
-    assert(call.result === undefined, "a call with a result started again");
-    const isUnsafe = NEVER_REPEATED_UNASKED.includes(call.name);
-    assert(!(isUnsafe && call.mayHaveRun), `${call.name} was repeated without a decision`);
-    if (call.starts > 0) seen.add(`${call.name} started again`);
-    Object.assign(call, { starts: call.starts + 1, mayHaveRun: true });
+  function checkFoldsAgree() {
+    const refolded = startRun(start);
+    for (const entry of JSON.parse(JSON.stringify(simulation.trace))) apply(refolded, entry);
+    const afresh = view(refolded);
+    for (const run of [audit.run, ...simulation.folds()]) assert.equal(view(run), afresh);
+  }
+  function play(occurrence: Occurrence) {
+    simulation.play(occurrence);
+    checkWaitsForSomething(simulation);
+    if (simulation.reportsOnTheirWay.length === 0) checkFamilyAgrees(simulation);
   }
 
-  function followCalls(entry: Entry) {
-    const idAt = (position: number) => localId(run.head + 1, position);
-    if (entry.type === "reply") {
-      for (const [position, { name, deadline }] of entry.calls.entries()) {
-        calls.set(idAt(position), { name, starts: 0, mayHaveRun: false });
-        if (deadline) noteStart(idAt(position));
-      }
-    }
-    if (entry.type === "started") for (const { call } of entry.calls) noteStart(call);
-    if (entry.type === "asked") for (const [n, { call }] of entry.requests.entries()) subjects.set(idAt(n), call);
-    if (entry.type === "decided" && entry.approved && subjects.get(entry.approval)) {
-      calls.get(subjects.get(entry.approval)).mayHaveRun = false;
-    }
-    if (entry.type === "setback" && entry.of && entry.of.attempt === calls.get(entry.of.call).starts) {
-      calls.get(entry.of.call).mayHaveRun = false;
-    }
-    if (entry.type === "result") calls.get(entry.call).result ??= entry.output;
+  scenario.forEach(play);
+  if (simulation.lostRaces > 0) seen.add("a lost race");
+  checkFoldsAgree();
+
+  for (const each of [simulation, ...simulation.children.values()]) each.play({ is: "crash", worker: 0 });
+  for (let moves = 0, move = helpfulMove(simulation); move; move = helpfulMove(simulation)) {
+    assert(moves++ < 500, "the run never came to rest");
+    play(move);
   }
-
-  function checkApprovals(entry: Entry) {
-    if (entry.type === "decided" || entry.type === "expired") {
-      assert(!settlements.has(entry.approval), "an approval was settled twice");
-      assert.equal(entry.at >= run.approvals.get(entry.approval).expiresAt, entry.type === "expired");
-    }
-    for (const approval of run.approvals.values()) {
-      const { id, kind, call, settled } = approval;
-      assert.equal(settled, settlements.get(id) ?? settled, "a settlement changed");
-      assert.equal(run.pending.includes(approval), !settled);
-      assert(settled || !run.outcome, "a run that has ended still asks");
-      assert(settled || calls.get(call)?.result === undefined, "a call with a result is still asked about");
-      if (settled) settlements.set(id, settled);
-      seen.add(kind).add(settled?.status ?? "pending");
-    }
-  }
-
-  function check(entry: Entry) {
-    const { outcome } = run;
-    const observed = [...run.calls.values()].flatMap((call) => (call.phase.is === "done" ? [[call, call.phase]] : []));
-    followCalls(entry);
-    const events = applyAndTell(run, entry);
-
-    if (entry.type === "retried") assert.equal(outcome?.status, "failed", "a run that had not failed was retried");
-    else if (outcome) assert.deepEqual(run.outcome, outcome, "the outcome changed");
-    assert.equal(events.filter(({ event }) => event === "done").length, !outcome && run.outcome ? 1 : 0);
-    for (const [call, phase] of observed) assert.equal(call.phase, phase, "a call's first result was replaced");
-    checkApprovals(entry);
-
-    const before = messages;
-    messages = messagesOf(run);
-    assert.equal(historyProblem(messages), undefined);
-    assert.deepEqual(messages.slice(0, before.length), before, "the history was rewritten");
-    seen.add(outcome && entry.type === "result" ? "result after the end" : entry.type);
-  }
-
-  return { run, check };
+  checkFoldsAgree();
 }
 
-/** With a model that finishes, tools that work, and a person who approves and retries, every run comes to its end. */
-function driveToRest(simulation: Simulation, run: Run) {
-  simulation.play({ is: "crash", worker: 0 });
-  for (let moves = 0; moves < 50; moves++) {
-    const move = next(run, simulation.now);
-    if (move.kind === "park")
-      assert(move.until > simulation.now && move.until < Infinity, "parked for no time or ever");
-    if (move.kind === "finish" && run.outcome?.status !== "failed") return;
-
-    if (move.kind === "finish") simulation.play({ is: "retry" });
-    else if (move.kind !== "park") simulation.play(work(0));
-    else if (run.pending.length > 0) simulation.play({ is: "decide", back: 0, approved: true });
-    else simulation.play({ is: "wait", ms: move.until - simulation.now });
-  }
-  assert.fail("the run never came to rest");
-}
-
-test("every interleaving of replies, results, decisions, cancels, retries and crashes keeps the promises", () => {
+/** Gives what came up, since a generator that drifted away from the hard cases would prove nothing. */
+function explore(definitions: fc.Arbitrary<object>, numRuns: number, ...examples: [object, Occurrence[]][]) {
   const seen = new Set<string>();
-  const scenarios = fc.array(occurrences, { maxLength: 120, size: "max" });
-
+  const scenarios = fc.array(occurrences, { maxLength: 140, size: "max" });
   fc.assert(
-    fc.property(starts, scenarios, (start, scenario) => {
-      const audit = startAudit(start, seen);
-      const simulation = new Simulation(start, audit.check);
-      const view = (run: Run) => toJson([viewStatus(run, simulation.now, false), messagesOf(run), next(run, 0).kind]);
-      function checkFoldsAgree() {
-        const refolded = startRun(start);
-        for (const entry of structuredClone(simulation.trace)) apply(refolded, entry);
-        const afresh = view(refolded);
-        for (const run of [audit.run, ...simulation.folds()]) assert.equal(view(run), afresh);
-      }
-
-      for (const occurrence of scenario) simulation.play(occurrence);
-      if (simulation.lostRaces > 0) seen.add("a lost race");
-      checkFoldsAgree();
-      driveToRest(simulation, audit.run);
-      checkFoldsAgree();
-    }),
-    { seed: 20_260_101, numRuns: 600, examples: [[startWith({}), NEWS_OF_AN_EARLIER_ATTEMPT]] },
+    fc.property(definitions, scenarios, (definition, scenario) => checkScenario(definition, scenario, seen)),
+    { seed: 20_260_101, numRuns, examples },
   );
+  return seen;
+}
 
-  // A generator that drifted away from the hard cases would prove nothing.
-  expect([...seen].sort()).toEqual(
-    [
-      ...["reply", "started", "result", "lost", "setback", "hinted", "asked", "decided", "expired"],
-      ...["failed", "cancelled", "retried", "question", "stuck", "budget", "unknown_outcome"],
-      ...["pending", "approved", "rejected", "withdrawn", "result after the end", "a lost race"],
-      ...[...ACTIONS.keys()].map((name) => `${name} started again`),
-    ].sort(),
+const EVERYWHERE = [
+  ...["reply", "started", "result", "lost", "setback", "asked", "decided", "expired", "cancelled", "retried"],
+  ...["delegated", "reported", "relayed", "relayed out of order", "unknown_outcome", "an edit"],
+  ...["pending", "approved", "rejected", "withdrawn", "result after the end", "a lost race"],
+  ...TOOLS.map((name) => `${name} started again`),
+];
+
+test("every interleaving of an agent's replies, results, decisions, cancels, retries and crashes keeps the promises", () => {
+  const definitions = agents.map((step) => ({ actions: [step] }));
+  const seen = explore(definitions, 300, [{ actions: [agent()] }, NEWS_OF_AN_EARLIER_ATTEMPT]);
+  const wanted = [...EVERYWHERE, "hinted", "failed", "question", "tool", "stuck", "budget"];
+  expect(wanted.filter((kind) => !seen.has(kind))).toEqual([]);
+}, 60_000);
+
+test("so does every interleaving of plain steps, approvals, branches, nested loops and children's reports", () => {
+  const definitions = weighted<object>(
+    [12, steps(2).map((actions) => ({ actions }))],
+    [1, loopSettings.map(toErrorCard)],
   );
+  const seen = explore(
+    definitions,
+    300,
+    [toErrorCard(), [work(0), ...RESULT_WHILE_FAILED]],
+    [toErrorCard({ items_path: "@input.three" }), [work(0), work(0), ...RESULT_WHILE_FAILED]],
+  );
+  const ofSteps = [
+    "called",
+    "branched",
+    "looped",
+    "step",
+    "a loop at work",
+    "a nested loop at work",
+    "an item given up",
+  ];
+  expect([...EVERYWHERE, ...ofSteps].filter((kind) => !seen.has(kind))).toEqual([]);
 }, 60_000);
