@@ -51,6 +51,20 @@ test("resume decides the run's one open approval, and gets 409 with none or seve
   expectRefusal(await resume({ approved: true }), 409, "already");
 });
 
+test("a resume that is repeated under its Idempotency-Key does not decide the next approval", async () => {
+  await using app = await startTestApp({ replies: [asks("Refund 5?"), asks("Refund 500?"), answers("Noted.")] });
+  const { run_id } = await app.run();
+  const resume = (key: string) =>
+    app.ok("POST", `/agents/${run_id}/resume`, { approved: true }, { "idempotency-key": key });
+  await resume("first");
+  const { pending_approvals } = await app.until(run_id, "paused");
+
+  expect(await resume("first")).toMatchObject({ status: "paused" });
+  expect(await app.status(run_id)).toMatchObject({ pending_approvals });
+  await resume("second");
+  await app.until(run_id, "completed");
+});
+
 test("only a question can be decided without `approved`", async () => {
   await using app = await startTestApp({ replies: [callsTool("look")] });
   const { run_id, pending_approvals } = await app.run({ tools: [await app.action("look")], max_iterations: 1 });

@@ -48,6 +48,17 @@ describe("starting a run", () => {
     expectRefusal(await agent(app, { max_iterations: 2 }), 409, "Idempotency-Key");
   });
 
+  test("a repeat finds its run after the workflow's action was deleted, though no new run can start", async () => {
+    const workflow = await app.workflow({ tools: [await app.action("retired")] });
+    const { run_id } = (await execute(workflow, "k")).body;
+    await app.ok("DELETE", "/actions/retired");
+
+    expect(await execute(workflow, "k")).toMatchObject({ status: 202, body: { run_id } });
+    expectRefusal(await execute(workflow, "k", { other: 1 }), 409, "Idempotency-Key");
+    expectRefusal(await execute(workflow, "new"), 400, 'no action "retired"');
+    await app.until(run_id, "completed");
+  });
+
   test("/agents/execute waits for the answer, and passes its objective on as it was written", async () => {
     await app.ok("POST", "/org-config", { key: "token", value: "never-for-a-model" });
     await app.action("look");

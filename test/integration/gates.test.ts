@@ -79,6 +79,45 @@ describe("a gate", () => {
     expect(told()).toEqual([expect.stringContaining("usd: must be number"), expect.stringContaining("line break")]);
   });
 
+  test.each(["vip ", " vip"])(
+    "cannot be passed with %j in a header, which a server reads as it is trimmed",
+    async (order) => {
+      const { run, told, calls } = await play({
+        approval: { when: { equal: ["@args.order", "vip"] } },
+        action: { headers: { "x-order": "{{order}}" } },
+        replies: [refunds(5, { order })],
+      });
+      expect([run.status, calls()]).toEqual(["completed", []]);
+      expect(told()).toEqual([expect.stringMatching(/did not run.*order: .*spaces/)]);
+    },
+  );
+
+  test("leaves a refused call out of max_calls, and counts an approved one", async () => {
+    const { paid, told, decide, until } = await play({
+      tool: { max_calls: 1 },
+      replies: [refunds(500), refunds(400), refunds(300)],
+    });
+    await decide({ approved: false });
+    await decide({ approved: true }, (await until("paused", "completed")).pending_approvals[0]);
+    await until("completed");
+    expect(paid()).toEqual([{ usd: 400 }]);
+    expect(told()[2]).toContain("max_calls is 1");
+  });
+
+  test.each([
+    ["reminder", { remind_after_seconds: 61 }],
+    [
+      "escalation",
+      { escalate: { after_seconds: 60, notify: [{ type: "slack", channel: "#ops", approvers: "anyone" }] } },
+    ],
+  ])("is refused if it would expire before its %s", async (_, later) => {
+    const action = { kind: "http", http_method: "POST", url: app.world.url };
+    const save = (timeout_seconds: number) =>
+      app.send("PUT", "/actions/pay", { ...action, approval: { ...later, timeout_seconds } });
+    expectRefusal(await save(60), 400, /^approval: .*timeout_seconds/);
+    expect((await save(62)).status).toBeLessThan(300);
+  });
+
   test("holds an llm action too, and shows its prompt", async () => {
     await app.ok("PUT", "/actions/draft", { kind: "llm", template: "Write to {{name}}.", approval: true });
     const { asked, prompts } = await play({ step: { tools: ["draft"] }, replies: [callsTool("draft", { name: "A" })] });

@@ -14,6 +14,10 @@ const hangsUp: Responder = (_, response) => void response.destroy();
 const breaksOff: Responder = (_, response) =>
   void response.write(sse(delta({ content: "Half" })), () => response.destroy());
 
+/** Two megabytes on the wire, and six once each byte has become a replacement character. */
+const swells: Responder = (_, response) =>
+  void response.end(Buffer.from(JSON.stringify(answers("\xff".repeat(2_000_000))), "latin1"));
+
 /** When each of the app's jobs is due. One that is not delayed counts as 0. */
 async function jobsDueAt({ runtime: { redis } }: TestApp) {
   const connection = new Redis(redis.url);
@@ -59,6 +63,7 @@ describe.concurrent("trouble that time may mend", () => {
     ["a stream that breaks off", breaksOff, "broke off"],
     ["a body that outlasts timeout_ms", trickles, "timed out"],
     ["silence that outlasts timeout_ms", () => undefined, "timed out"],
+    ["invalid UTF-8 that swells past the limit", swells, "too large"],
     ["a closed connection", hangsUp, "closed"],
     ["status 503", fails(503, "<h1>Back soon</h1>"), "Back soon"],
   ])("is tried again, and never taken as the answer: %s", async (_, reply, words) => {

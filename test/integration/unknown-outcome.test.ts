@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { resumed } from "../support/agent-loop.ts";
 import { startTestApp, type TestApp } from "../support/app.ts";
 import { answers, callsTool } from "../support/replies.ts";
 import { expectRefusal, toldToModel } from "../support/scenes.ts";
@@ -97,6 +98,24 @@ test("left to expire, the question fails the run, and a retry asks it again", as
   const { reasoning_trace } = await app.until(run_id, "failed", "completed");
   expect(reasoning_trace[0].decisions).toMatchObject(Array(2).fill({ kind: "unknown_outcome", status: "expired" }));
   expect([keysSent(app).length, app.world.modelRequests.length]).toEqual([1, 1]);
+});
+
+test.each([
+  { fate: "is refused", reason: "409", again: fails(409, "This key is in use.") },
+  { fate: "cannot be sent", reason: "not sent", again: undefined },
+])("a resend that $fate leaves the call in doubt, and is no plain failure to the model", async ({ reason, again }) => {
+  const replies = [fails(502, "", { connection: "close" }), again];
+  await using bank = await startWorld({ tool: (...exchange) => replies.shift()(...exchange) });
+  await using app = await startTestApp({ replies: paysThenAnswers, env: { PAWL_ALLOW_HOSTS: bank.host } });
+  const run = await pay(app, { url: bank.url });
+  if (!again) await bank[Symbol.asyncDispose]();
+
+  expect((await resumed(app, run)).pending_approvals).toMatchObject([
+    { kind: "unknown_outcome", question: expect.stringContaining(reason) },
+  ]);
+  expect(app.world.modelRequests).toHaveLength(1);
+  await resumed(app, run, { approved: false });
+  expect(toldToModel(app)).toEqual([expect.stringContaining("may have taken effect")]);
 });
 
 test("`idempotent: false` makes even a GET unsafe", async () => {
