@@ -39,7 +39,7 @@ describe.each(["manager", "boss"])("an approval of a run below the %s", (top) =>
     await app.ok("POST", way === "by its id" ? `/approvals/${asked.id}` : `/agents/${run_id}/resume`, {
       approved: true,
     });
-    const decided = await app.status(run_id);
+    const decided = await app.until(run_id, "running");
     await app.addWorker();
     expect(decided).toMatchObject({ status: "running", waiting_on: "child", pending_approvals: [] });
 
@@ -53,7 +53,7 @@ describe.each(["manager", "boss"])("an approval of a run below the %s", (top) =>
   });
 });
 
-test("several children's approvals are decided one by one, and a repeated resume decides no other", async () => {
+test("several children's approvals are decided one by one, and the parent knows a repeated resume by its key", async () => {
   const runId = await app.submit(await publish(app, "poll", eachOf("ask")), { list: [1, 2, 3] });
   const asking = (...numbers: number[]) =>
     statusWhen(app, runId, ({ pending_approvals }) => {
@@ -72,8 +72,9 @@ test("several children's approvals are decided one by one, and a repeated resume
   await approve(run, 2);
   await approve(await asking(1, 3), 3);
   await asking(1);
-  for (const _ of ["first", "again"]) expect((await resume("last")).status).toBe(200);
+  await resume("last");
   const { final_answer } = await app.until(runId, "completed");
+  expect([(await resume("last")).status, (await resume("other")).status]).toEqual([200, 409]);
   expect(final_answer.map(({ comment }) => comment)).toEqual(["", "Yes to 2.", "Yes to 3."]);
 });
 

@@ -1,4 +1,4 @@
-import { describe, expect, test } from "vitest";
+import { beforeEach, describe, expect, test } from "vitest";
 import { labProvider, retried } from "../support/agent-loop.ts";
 import { startInspectedApp } from "../support/durability.ts";
 import { publish } from "../support/family.ts";
@@ -18,6 +18,7 @@ const app = sharedApp({
   },
   tool: ({ url }) => (url === "/slow" ? slowTool.opened.then(() => "late") : url === "/long" ? "x".repeat(40_000) : 7),
 });
+beforeEach(() => void lines.splice(0));
 
 const noQuota = fails(402, { error: { message: "Out of credit." } });
 /** As a provider that numbers its calls afresh in every reply. */
