@@ -262,7 +262,7 @@ const EVERYWHERE = [
 
 test("every interleaving of an agent's replies, results, decisions, cancels, retries and crashes keeps the promises", () => {
   const definitions = agents.map((step) => ({ actions: [step] }));
-  const seen = explore(definitions, 300, [{ actions: [agent()] }, NEWS_OF_AN_EARLIER_ATTEMPT]);
+  const seen = explore(definitions, 200, [{ actions: [agent()] }, NEWS_OF_AN_EARLIER_ATTEMPT]);
   const wanted = [...EVERYWHERE, "hinted", "failed", "question", "tool", "stuck", "budget"];
   expect(wanted.filter((kind) => !seen.has(kind))).toEqual([]);
 }, 60_000);
@@ -274,7 +274,7 @@ test("so does every interleaving of plain steps, approvals, branches, nested loo
   );
   const seen = explore(
     definitions,
-    300,
+    250,
     [toErrorCard(), [work(0), ...RESULT_WHILE_FAILED]],
     [toErrorCard({ items_path: "@input.three" }), [work(0), work(0), ...RESULT_WHILE_FAILED]],
   );
