@@ -11,9 +11,10 @@ export const newFrame = (flow: Flow, inherited: JsonObject): Frame => ({ flow, i
 
 /** Begins a step, which then waits for its first entry. With no step, the frame is at its end. */
 export function enter(run: Run, frame: Frame, step: Step | undefined): void {
+  const before = frame.activity;
   frame.activity = undefined;
   if (!step) frame.item ? finishItem(run, frame, frame.last) : end(run, { status: "completed" });
-  else if (step.type === "end") reachEnd(run, frame, step);
+  else if (step.type === "end") reachEnd(run, frame, step, before?.id);
   else {
     const activity = begin(step, frame, run.updatedAt);
     frame.activity = activity;
@@ -45,13 +46,14 @@ function begin(step: Exclude<Step, EndStep>, frame: Frame, now: number): Activit
   };
 }
 
-function reachEnd(run: Run, frame: Frame, { id, status, message }: EndStep): void {
+/** `card` is the id in the run of the branch that led here, which stands for the end card. */
+function reachEnd(run: Run, frame: Frame, { status, message }: EndStep, card: string | undefined): void {
   if (status === "condition_not_met") end(run, { status });
   else
     failFrame(run, frame, status, {
       code: "ended_in_error",
-      message: message ?? "The flow reached an error.",
-      step: id,
+      message: message || "The flow reached an error.",
+      step: card,
     });
 }
 

@@ -15,6 +15,7 @@ import {
   type Call,
   type Loop,
   openCalls,
+  type Review,
   type Run,
   type Task,
 } from "./state.ts";
@@ -77,9 +78,7 @@ function moveOf(run: Run, activity: Activity, now: number): Move {
     case "call":
       return makeCall(run, activity, now);
     case "approval":
-      return record(
-        ask(activity, [{ kind: "step", question: resolveText(activity.step.question, activity.scope) }], now),
-      );
+      return askReviewer(activity, now);
     case "branch":
       return takeBranch(activity);
     case "foreach":
@@ -138,6 +137,12 @@ function makeCall(run: Run, task: Task, now: number): Move {
   const { rejection, ...ruling } = admit(run, task, tool, args, 0, now);
   if (rejection) return failure(task, "step_failed", `${name}: ${rejection}`);
   return record({ type: "called", step: task.id, call: { id: "", name, arguments: text, ...ruling } });
+}
+
+function askReviewer(review: Review, now: number): Move {
+  const question = resolveText(review.step.question, review.scope);
+  if (question.length <= LIMITS.requestBytes) return record(ask(review, [{ kind: "step", question }], now));
+  return failure(review, "step_failed", `The comment of an approval is over ${LIMITS.requestBytes} characters.`);
 }
 
 function takeBranch(branch: Branch): Move {

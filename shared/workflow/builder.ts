@@ -4,7 +4,7 @@ import type { Action, Callable, WorkflowAction } from "./action.ts";
 import { parametersOf } from "./action-kinds.ts";
 import { checkDelivery, type DeliverySettings, gateOf, policyOf } from "./approval.ts";
 import { isBuiltIn } from "./built-in-tools.ts";
-import type { AgentStep, ApprovalStep, CallStep, EndStep, Flow, LoopStep, Tool } from "./plan.ts";
+import type { AgentStep, ApprovalStep, CallStep, Flow, LoopStep, Tool } from "./plan.ts";
 import { DEFAULT_PROVIDER, splitModel } from "./provider.ts";
 import type { ApprovalProperties, LoopSettings, ReactProperties, ToolReference } from "./steps.ts";
 
@@ -30,14 +30,21 @@ export type ToolUse = ToolReference & { at: string; place: string; settings?: Js
 /** Types that other products have and Pawl has not. */
 const FOREIGN_TYPES = ["matcher", "custom-table", "db", "PbotForm"];
 
-/** Takes the place of a step that could not be made, so that the rest can still be checked. Its plan is refused. */
-export const standIn = (id: string): EndStep => ({ type: "end", id, status: "failed" });
+/** Takes the place of an action that was not found, so that the rest can still be checked. Its plan is refused. */
+const standIn = (action_name: string): Action => ({
+  kind: "llm",
+  action_name,
+  template: "",
+  parameters: { additionalProperties: true },
+  on_unknown: "ask",
+  timeout_ms: 1,
+});
 
 /** Makes the steps that every format has in common, and gathers what is wrong with them. */
 export class Builder {
   readonly problems: Problem[] = [];
-  /** The `place` of each step made. */
-  readonly places = new Map<string, string>();
+  /** The `place` of each tool made, and of each step by its id. */
+  readonly places = new Map<Tool | string, string>();
   /** What was asked for by name, whether or not it was found. */
   readonly wanted = { action: new Set<string>(), workflow: new Set<string>() };
   readonly #surroundings: Surroundings;
@@ -75,16 +82,14 @@ export class Builder {
     };
   }
 
-  call(site: Site, use: ToolUse, args: Json): CallStep | EndStep {
+  call(site: Site, use: ToolUse, args: Json): CallStep {
     const id = this.locate(site);
     const tool = this.#tool(use, {});
-    if (!tool) return standIn(id);
     if (tool.action.kind === "llm") tool.action.model ??= this.#surroundings.defaultModel;
     if (isObject(args)) {
-      const { required, additionalProperties } = parametersOf(tool.action);
-      const missing = required.filter((name) => !Object.hasOwn(args, name));
+      const missing = parametersOf(tool.action).required.filter((name) => !Object.hasOwn(args, name));
       for (const name of missing) this.report(site.place + name, `is required by "${use.name}"`);
-      if (!additionalProperties) this.#checkNames(tool.action, args, site.place);
+      this.#checkNames(tool.action, args, site.place);
     }
     return { type: "call", id, tool, arguments: args };
   }
@@ -123,7 +128,6 @@ export class Builder {
         continue;
       }
       const tool = this.#tool(use, delivery);
-      if (!tool) continue;
       const name = tool.action.action_name;
       if (tools.has(name)) this.report(use.at, `"${name}" is listed twice`);
       tools.set(name, tool);
@@ -131,15 +135,17 @@ export class Builder {
     return [...tools.values()];
   }
 
-  #tool(use: ToolUse, delivery: DeliverySettings): Tool | undefined {
+  #tool(use: ToolUse, delivery: DeliverySettings): Tool {
     const { at, name, bind = {}, max_calls, settings } = use;
     const found = this.#find(use);
-    if (typeof found === "string") return void this.report(at, found);
-    const action = { ...found, ...settings } as Callable;
+    if (typeof found === "string") this.report(at, found);
+    const action = typeof found === "string" ? standIn(name) : ({ ...found, ...settings } as Callable);
     for (const { field, message } of checkNeeds(action, this.#surroundings))
       this.report(at, `the ${field} of "${name}": ${message}`);
     this.#checkNames(action, bind, `${use.place}bind.`);
-    return { action, bind, maxCalls: max_calls, policy: policyOf({ ...delivery, ...gateOf(action) }) };
+    const tool = { action, bind, maxCalls: max_calls, policy: policyOf({ ...delivery, ...gateOf(action) }) };
+    this.places.set(tool, use.place);
+    return tool;
   }
 
   #find({ type, name, settings }: ToolUse): Callable | string {
@@ -152,7 +158,8 @@ export class Builder {
   }
 
   #checkNames(action: Callable, given: JsonObject, place: string): void {
-    const unknown = Object.keys(given).filter((name) => !Object.hasOwn(parametersOf(action).properties, name));
+    const { properties, additionalProperties } = parametersOf(action);
+    const unknown = Object.keys(given).filter((name) => !additionalProperties && !Object.hasOwn(properties, name));
     for (const name of unknown) this.report(place + name, `"${action.action_name}" has no such parameter`);
   }
 }

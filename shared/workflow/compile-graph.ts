@@ -1,11 +1,12 @@
-import { type Builder, type Site, standIn, type ToolUse } from "./builder.ts";
+import type { Builder, Site, ToolUse } from "./builder.ts";
 import type { CardOf, Edge, Node } from "./graph.ts";
 import type { Flow, Step } from "./plan.ts";
-import { outputKey } from "./steps.ts";
-import { type Exit, nodePlace, type Wired, wire } from "./wiring.ts";
+import { ALWAYS, type Exit, nodePlace, type Wired, wire } from "./wiring.ts";
 
 /** What an agent's card is asked unless it says otherwise: the chat route's message. */
 const MESSAGE = "{{input.message}}";
+
+type ToolCard = CardOf<"action" | "workflow" | "web_search">;
 
 export function compileGraph(builder: Builder, nodes: Node[], edges: Edge[]): Flow {
   const cards = wire(builder, nodes, edges);
@@ -52,14 +53,8 @@ class Walk {
       members.add(card);
       this.reached.add(card);
       this.#trail.push(card);
-      const follow = (way: Exit): string | undefined => visit(card.exits.get(way));
-      const step = this.#step(card);
       // Added after all that it leads to, and so in front of them.
-      steps.unshift(
-        card.type === "condition"
-          ? ({ ...step, next: follow("true"), otherwise: follow("false") } as Step)
-          : { ...step, next: follow("next") },
-      );
+      steps.unshift(...this.#stepsOf(card, (way) => visit(card.exits.get(way))));
       this.#trail.pop();
       return card.id;
     };
@@ -73,43 +68,60 @@ class Walk {
     return { steps };
   }
 
-  #step(wired: Wired): Step {
-    const { id, card } = wired;
+  /** `follow` makes the steps behind one of the card's exits, and gives the id of the first. */
+  #stepsOf(wired: Wired, follow: (way: Exit) => string | undefined): Step[] {
+    const { id, card, key } = wired;
     const builder = this.#builder;
     const site: Site = { id, place: `${nodePlace(id)}.data.` };
-    const output = { outputKey: keyOf(wired) };
+    const linked = (step: Step): Step[] => [{ ...step, outputKey: key, next: follow("next") }];
 
     switch (card?.type) {
       case "agent":
-        return { ...this.#agent(site, card, wired.tools), ...output };
+        return linked(this.#agent(site, card, wired.tools));
       case "action":
       case "workflow":
       case "web_search":
-        if (card.data.bind || card.data.max_calls)
-          builder.report(`${site.place}bind`, "is for a card in a slot: in the flow, give arguments");
-        return {
-          ...builder.call({ id, place: `${site.place}arguments.` }, useOf(card), card.data.arguments ?? {}),
-          ...output,
-        };
+        this.#refuse(card, ["bind", "max_calls"], "is for a card in a slot: in the flow, give arguments");
+        return linked(builder.call({ id, place: `${site.place}arguments.` }, useOf(card), card.data.arguments ?? {}));
       case "approval":
-        return { ...builder.approval(site, card.data), ...output };
+        return linked(builder.approval(site, card.data));
       case "foreach":
-        return { ...builder.loop(site, card.data, this.flowFrom(wired, "each")), ...output };
-      case "condition":
-        return { type: "branch", id: builder.locate(site), condition: card.data.condition };
+        return linked(builder.loop(site, card.data, this.flowFrom(wired, "each")));
+      case "condition": {
+        const { condition } = card.data;
+        return [
+          { type: "branch", id: builder.locate(site), condition, next: follow("true"), otherwise: follow("false") },
+        ];
+      }
       case "end":
-        return { type: "end", id, status: "failed", message: card.data.label };
+        return [
+          { type: "branch", id, condition: ALWAYS, next: `${id}.end`, otherwise: `${id}.end`, isImplied: true },
+          { type: "end", id: `${id}.end`, status: "failed", message: card.data.label },
+        ];
       default:
-        if (wired.exits.has("each")) this.flowFrom(wired, "each");
-        return { ...standIn(id), ...output };
+        // Its plan is refused. This only leads on, so that the rest is checked too.
+        return [
+          {
+            type: "branch",
+            id,
+            condition: ALWAYS,
+            outputKey: key,
+            next: follow("next") ?? follow("true"),
+            otherwise: follow("false"),
+          },
+        ];
     }
+  }
+
+  /** Reports those of the fields that the card has. */
+  #refuse({ id, data }: ToolCard, fields: (keyof ToolCard["data"])[], why: string): void {
+    for (const field of fields) if (data[field]) this.#builder.report(`${nodePlace(id)}.data.${field}`, why);
   }
 
   #agent(site: Site, { data }: CardOf<"agent">, slots: Wired[]): Step {
     const uses = slots.flatMap(({ card }) => {
       if (card?.type !== "action" && card?.type !== "workflow" && card?.type !== "web_search") return [];
-      if (card.data.arguments)
-        this.#builder.report(`${nodePlace(card.id)}.data.arguments`, "is for a card in the flow: in a slot, use bind");
+      this.#refuse(card, ["arguments", "result_key"], "is for a card in the flow: in a slot, use bind");
       return useOf(card);
     });
     const { temperature, max_tokens, max_tool_loops: max_iterations } = data.config;
@@ -123,17 +135,12 @@ class Walk {
   /** An agent that comes straight after another is told what that one said, if no other way leads to it. */
   #defaultObjective(): string {
     const before = this.#trail.at(-2);
-    const key = before?.type === "agent" && this.#trail.at(-1)?.entries === 1 && keyOf(before);
+    const key = before?.type === "agent" && this.#trail.at(-1)?.entries === 1 && before.key;
     return key ? `${MESSAGE}\n\nThe agent before you answered:\n{{${key}.answer}}` : MESSAGE;
   }
 }
 
-/** A card's output goes by its id, unless it names another key. */
-function keyOf({ id, card }: Wired): string | undefined {
-  return (card && "result_key" in card.data && card.data.result_key) || outputKey.safeParse(id).data;
-}
-
-function useOf(card: CardOf<"action" | "workflow" | "web_search">): ToolUse {
+function useOf(card: ToolCard): ToolUse {
   const { bind, max_calls } = card.data;
   const use = { bind, max_calls, at: nodePlace(card.id), place: `${nodePlace(card.id)}.data.` };
   if (card.type === "workflow") return { ...use, type: "workflow", name: card.data.workflow };

@@ -8,6 +8,9 @@ import { danglingReferences } from "./needs.ts";
 import { allSteps, type Flow, type Plan } from "./plan.ts";
 import { SCOPE_ROOTS } from "./references.ts";
 
+/** A graph is flat however its loops nest, and its plan is not. A deeper one could not be read back. */
+const MAX_LOOP_DEPTH = 10;
+
 /** The plan is only good if there are no problems. `wanted` names what the definition looked for in its surroundings. */
 export function compile(
   definition: Definition,
@@ -18,17 +21,24 @@ export function compile(
   const flow = actions ? compileSteps(builder, actions, "definition.actions") : compileGraph(builder, nodes, edges);
   const plan = condition ? behindCondition(builder, condition, flow) : flow;
 
-  for (const { step, field, message } of danglingReferences(plan, SCOPE_ROOTS))
-    builder.report(`${builder.places.get(step.id)}${field}`, message);
-  if (allSteps(plan).length > LIMITS.steps)
+  const written = allSteps(plan).filter((step) => step.type !== "end" && !(step.type === "branch" && step.isImplied));
+  if (written.length > LIMITS.steps)
     builder.report("definition", `has more than ${LIMITS.steps} steps: split it into workflows`);
+  else checkPlan(builder, plan);
+  return { plan, problems: builder.problems, wanted: builder.wanted };
+}
+
+function checkPlan(builder: Builder, plan: Plan): void {
+  for (const { step, tool, field, message } of danglingReferences(plan, SCOPE_ROOTS))
+    builder.report(`${builder.places.get(tool ?? step.id)}${field}`.replace(/\.$/, ""), message);
+  if (depthOf(plan) > MAX_LOOP_DEPTH)
+    builder.report("definition", `nests more than ${MAX_LOOP_DEPTH} loops: split it into workflows`);
   if (widthOf(plan) > LIMITS.itemsAtOnce) {
     builder.report(
       "definition",
       `its nested loops could work on more than ${LIMITS.itemsAtOnce} items at once: lower a max_concurrency`,
     );
   }
-  return { plan, problems: builder.problems, wanted: builder.wanted };
 }
 
 function behindCondition(builder: Builder, condition: NonNullable<Definition["condition"]>, { steps }: Flow): Flow {
@@ -42,6 +52,10 @@ function behindCondition(builder: Builder, condition: NonNullable<Definition["co
       { type: "end", id: ".not-met", status: "condition_not_met" },
     ],
   };
+}
+
+function depthOf({ steps }: Flow): number {
+  return Math.max(0, ...steps.map((step) => (step.type === "foreach" ? 1 + depthOf(step.body) : 0)));
 }
 
 function widthOf({ steps }: Flow): number {

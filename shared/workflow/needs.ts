@@ -10,8 +10,9 @@ import { checkRecipients } from "./recipients.ts";
 import { referencesIn } from "./references.ts";
 import { lookUp, rootOf } from "./template.ts";
 
-/** `field` is the property of the step that holds it. */
+/** `field` is the property that holds it: the step's, or that of one of its tools. */
 interface Reference {
+  tool?: Tool;
   field: string;
   path: string;
 }
@@ -32,12 +33,9 @@ function expandedFields(step: Step): [field: string, value: Json | undefined][] 
         ["objective", step.objective],
         ["system_prompt", step.systemPrompt],
         ["on_stuck.hint", step.stuck.hint],
-        ...step.tools.flatMap(({ bind }, index) =>
-          Object.entries(bind).map(([name, value]): [string, Json] => [`tools.${index}.bind.${name}`, value]),
-        ),
       ];
     case "call":
-      return isObject(step.arguments) ? Object.entries(step.arguments) : [["input", step.arguments]];
+      return isObject(step.arguments) ? Object.entries(step.arguments) : [["", step.arguments]];
     case "approval":
       return [
         ["comment", step.question],
@@ -54,8 +52,15 @@ const referencesOf = memoize((step: Step): Reference[] => {
   if (step.type === "branch")
     return referencesInCondition(step.condition).map((path) => ({ field: "condition", path }));
   const fields = [...expandedFields(step), ["notify", openChannelsOf(step)] as [string, Json]];
-  return fields.flatMap(([field, value]) => referencesIn(value).map((path) => ({ field, path })));
+  const bound = toolsOf(step).flatMap((tool) =>
+    Object.entries(tool.bind).flatMap(([name, value]) => referencesAt(`bind.${name}`, value, tool)),
+  );
+  return [...fields.flatMap(([field, value]) => referencesAt(field, value)), ...bound];
 });
+
+function referencesAt(field: string, value: Json | undefined, tool?: Tool): Reference[] {
+  return [...new Set(referencesIn(value))].map((path) => ({ tool, field, path }));
+}
 
 /** The names that a step adds to the scope. */
 function namesSetBy(step: Step): string[] {
@@ -66,20 +71,17 @@ function namesSetBy(step: Step): string[] {
 }
 
 /** The references to a name that neither `known` nor any step on the way there sets. */
-export function danglingReferences(flow: Flow, known: string[]): { step: Step; field: string; message: string }[] {
+export function danglingReferences(flow: Flow, known: string[]): (Problem & { step: Step; tool?: Tool })[] {
   const reaching = new Map<string | undefined, Set<string>>();
   return flow.steps.flatMap((step) => {
-    const names = [...new Set([...known, ...(reaching.get(step.id) ?? [])])];
+    const names = new Set([...known, ...(reaching.get(step.id) ?? [])]);
     for (const exit of exitsOf(step))
       reaching.set(exit, new Set([...(reaching.get(exit) ?? []), ...names, ...namesSetBy(step)]));
 
+    const advice = `a reference here starts with one of ${[...names].join(", ")}`;
     const dangling = referencesOf(step)
-      .filter(({ path }) => !names.includes(rootOf(path)))
-      .map(({ field, path }) => ({
-        step,
-        field,
-        message: `"${path}" refers to nothing: a reference here starts with one of ${names.join(", ")}`,
-      }));
+      .filter(({ path }) => !names.has(rootOf(path)))
+      .map(({ path, ...where }) => ({ step, ...where, message: `"${path}" refers to nothing: ${advice}` }));
     return step.type === "foreach"
       ? [...dangling, ...danglingReferences(step.body, [...names, step.variable, "__index"])]
       : dangling;
@@ -93,16 +95,19 @@ export function checkScope(step: Step, scope: JsonObject, counts: (path: string)
   const missing = [...paths].filter((path) => counts(path) && lookUp(scope, path) === undefined);
   if (missing.length > 0) return missing.map((field) => ({ field, message: NO_VALUE }));
   const misfits = [
-    ...toolsOf(step).flatMap((tool) => checkBoundArguments(tool, scope)),
+    ...toolsOf(step).flatMap((tool) => checkBoundArguments(tool, scope, counts)),
     ...checkRecipients(openChannelsOf(step), scope),
   ];
   return misfits.filter(({ field }) => counts(field));
 }
 
-function checkBoundArguments(tool: Tool, scope: JsonObject): Problem[] {
+/** A value is only judged if all that it is made of counts, since the rest may not be there yet. */
+function checkBoundArguments(tool: Tool, scope: JsonObject, counts: (path: string) => boolean): Problem[] {
   if (Object.keys(tool.bind).length === 0) return [];
   return validatorOf(tool.action)(boundArguments(tool, scope))
-    .filter(({ field }) => Object.hasOwn(tool.bind, rootOf(field)))
+    .filter(
+      ({ field }) => Object.hasOwn(tool.bind, rootOf(field)) && referencesIn(tool.bind[rootOf(field)]).every(counts),
+    )
     .map(({ field, message }) => ({
       field: referencesIn(tool.bind[rootOf(field)])[0] ?? field,
       message: `is bound to "${field}" of ${tool.action.action_name}, which ${message}`,

@@ -74,11 +74,14 @@ export interface BranchStep extends Linked {
   otherwise?: string;
   /** The safe way, if there is one, for a condition that cannot be evaluated. Without it the step fails. */
   ifUnknown?: boolean;
-  /** It stands for a step's filter, and is no step of the author's. */
+  /** It stands for a filter or for the way to an end, and is no step of the author's. */
   isImplied?: boolean;
 }
 
-/** An end other than success. */
+/**
+ * An end other than success. Only a branch leads to one, so it is reached by an entry of its own: a late result,
+ * folded while the run stands failed, would pass it with no effect, and a retry would find nothing left to do.
+ */
 export interface EndStep extends Linked {
   type: "end";
   status: "failed" | "condition_not_met";

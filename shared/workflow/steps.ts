@@ -63,7 +63,7 @@ export const reactProperties = z.strictObject({
 export const loopSettings = z.strictObject({
   items_path: z
     .string()
-    .regex(/^(@?[^\s@{}]+|\{\{[^{}]+\}\})$/, "must be a reference to a list, such as @input.orders"),
+    .regex(/^(@?[^\s@{}]+|\{\{ *[^\s@{}]+ *\}\})$/, "must be a reference to a list, such as @input.orders"),
   item_variable_name: outputKey.default("item"),
   max_concurrency: z.int().min(1).max(LIMITS.itemsAtOnce).default(1),
   failure_strategy: z.enum(["stop_on_error", "continue_on_error"]).default("stop_on_error"),

@@ -1,15 +1,20 @@
+import type { JsonObject } from "../json.ts";
 import type { Builder } from "./builder.ts";
 import { problemsWith } from "./fields.ts";
 import { CARDS, type Card, type CardType, type Edge, type Node } from "./graph.ts";
+import { outputKey } from "./steps.ts";
+import { rootOf } from "./template.ts";
 
 /** The ways out of a card: a condition's two, a loop's `each`, and the ordinary one. */
 export type Exit = "next" | "true" | "false" | "each";
 
-/** A node with its edges. `card` is missing if its type or data is wrong, which has been reported. */
+/** A node with its edges. `card` is missing if nothing can be made of its type or data, which has been reported. */
 export interface Wired {
   id: string;
   type: string;
   card?: Card;
+  /** Its output goes by its id, unless it names another key. */
+  key?: string;
   exits: Map<Exit, Wired>;
   /** How many flow edges lead to it. */
   entries: number;
@@ -22,6 +27,16 @@ export const nodePlace = (id: string): string => `definition.nodes.${id}`;
 const TOOL_CARDS = ["action", "workflow", "web_search"];
 const SLOT = /^slot-\d+$/;
 
+/** Holds for every run. */
+export const ALWAYS = { hasKey: "input" };
+
+/** In place of a required field that is at fault, so that the rest of its card can still be checked. */
+const STAND_INS: Partial<Record<CardType, JsonObject>> = {
+  condition: { condition: ALWAYS },
+  approval: { comment: "?" },
+  foreach: { items_path: "@input" },
+};
+
 /** Reads each card and connects them, reporting every one and every edge that makes no sense. */
 export function wire(builder: Builder, nodes: Node[], edges: Edge[]): Wired[] {
   const byId = new Map<string, Wired>();
@@ -32,6 +47,7 @@ export function wire(builder: Builder, nodes: Node[], edges: Edge[]): Wired[] {
         id: node.id,
         type: node.type,
         card: readCard(builder, node),
+        key: outputKey.safeParse(node.data.result_key ?? node.id).data,
         exits: new Map(),
         entries: 0,
         tools: [],
@@ -54,10 +70,15 @@ function readCard(builder: Builder, { id, type, data }: Node): Card | undefined 
       `"${type}" is not supported by this version of Pawl: use one of ${known}`,
     );
   }
-  const read = problemsWith<unknown>(CARDS[type as CardType], data, "");
+  const schema = CARDS[type as CardType];
+  const read = problemsWith<unknown>(schema, data, "");
   if ("value" in read) return { id, type, data: read.value } as Card;
   for (const { field, message } of read.problems) builder.report(`${nodePlace(id)}.data.${field}`, message);
-  return undefined;
+
+  const faulty = new Set(read.problems.map(({ field }) => rootOf(field)));
+  const sound = Object.fromEntries(Object.entries(data).filter(([field]) => !faulty.has(field)));
+  const rest = schema.safeParse({ ...STAND_INS[type as CardType], ...sound }).data;
+  return rest && ({ id, type, data: rest } as Card);
 }
 
 function connect(source: Wired, target: Wired, { sourceHandle, targetHandle }: Edge): string | undefined {
@@ -73,12 +94,14 @@ function connect(source: Wired, target: Wired, { sourceHandle, targetHandle }: E
   if (target.type === "start") return "nothing can lead to the start card";
   if ((source.exits.get(exit) ?? target) !== target)
     return `"${source.id}" already leads somewhere: to choose a way, use a condition card`;
+  if (!source.exits.has(exit)) target.entries++;
   source.exits.set(exit, target);
-  target.entries++;
   return undefined;
 }
 
-function exitOf({ type }: Wired, handle: Edge["sourceHandle"]): Exit | undefined {
+function exitOf({ type, card }: Wired, handle: Edge["sourceHandle"]): Exit | undefined {
+  // A type that Pawl lacks may be another product's condition.
+  if (!card && (handle === "true" || handle === "false")) return handle;
   if (type === "condition") return handle === "true" || handle === "false" ? handle : undefined;
   return type === "foreach" && handle === "each" ? handle : "next";
 }

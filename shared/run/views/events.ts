@@ -1,7 +1,7 @@
 import { COMPLETE, PAUSE } from "../../workflow/built-in-tools.ts";
 import type { Entry, Observation } from "../entries.ts";
 import { apply } from "../fold.ts";
-import { type Call, milestonesAfter, type News, observationOf, type Run } from "../state.ts";
+import { type Activity, type Call, milestonesAfter, type News, observationOf, type Run } from "../state.ts";
 import { viewApproval } from "./approval.ts";
 import { progressOf } from "./status.ts";
 import { viewCall, viewObservation } from "./trace.ts";
@@ -32,15 +32,15 @@ export function applyAndTell(run: Run, entry: Entry): RunEvent[] {
 function toEvent(run: Run, news: News): RunEvent | undefined {
   switch (news.type) {
     case "entered": {
-      const { id, step, frame } = news.activity;
+      const { step } = news.activity;
       if (step.type === "branch" && step.isImplied) return undefined;
-      return { event: "workflow_node_start", data: { node_id: step.id, step: frame.item && id } };
+      return { event: "workflow_node_start", data: { node_id: step.id, step: placeInLoop(news.activity) } };
     }
     case "called":
     case "returned":
       return isTool(news.call) ? callEvent(news.call, news.type === "returned" && observationOf(news.call)) : undefined;
     case "answered":
-      return { event: "agent_message", data: { content: news.agent.answer?.answer } };
+      return { event: "agent_message", data: { content: news.agent.answer?.answer, step: placeInLoop(news.agent) } };
     case "asked":
     case "settled":
     case "relayed": {
@@ -55,6 +55,7 @@ function toEvent(run: Run, news: News): RunEvent | undefined {
 function callEvent(call: Call, result: Observation | false | undefined): RunEvent {
   const where = {
     call_id: call.id,
+    step: placeInLoop(call.owner),
     iteration: call.owner.type === "agent" ? call.owner.turns.at(-1)?.iteration : undefined,
   };
   if (!result) return { event: "tool_use", data: { ...viewCall(call), ...where } };
@@ -63,6 +64,9 @@ function callEvent(call: Call, result: Observation | false | undefined): RunEven
     data: { action: call.asked.name, observation: viewObservation(result), success: result.ok, ...where },
   };
 }
+
+/** The events of a loop's items are mingled, so each says whose it is. */
+const placeInLoop = ({ id, frame }: Activity): string | undefined => frame.item && id;
 
 /** Finishing and pausing have events of their own. */
 const isTool = ({ asked }: Call): boolean => asked.name !== COMPLETE && asked.name !== PAUSE;

@@ -3,7 +3,7 @@ import { PROTOCOLS } from "../../protocols/protocols.ts";
 import { isoTime } from "../../text.ts";
 import { COMPLETE } from "../../workflow/built-in-tools.ts";
 import { answerIn, argumentsOf } from "../arguments.ts";
-import type { Observation } from "../entries.ts";
+import type { Cause, Observation } from "../entries.ts";
 import { childId } from "../family.ts";
 import { describeObservation } from "../history.ts";
 import { type Activity, type Approval, type Call, observationOf, type Relayed, type Run, type Turn } from "../state.ts";
@@ -41,18 +41,19 @@ function rowsOf(run: Run, { agent, iteration, reply, calls }: Turn): TraceRow[] 
 export function viewSteps(run: Run): StepRow[] {
   return [...run.activities.values()].map((activity) => {
     const { id, type, ending, startedAt } = activity;
-    const error = ending && "cause" in ending ? ending.cause : undefined;
-    const status =
-      error || stoppedIn(run, activity) ? "failed" : ending ? "completed" : run.outcome ? "interrupted" : "running";
+    const error = ending && "cause" in ending ? ending.cause : causeIn(run, activity);
+    const status = error ? "failed" : ending ? "completed" : run.outcome ? "interrupted" : "running";
     return { step: id, type, status, ...detailsOf(run, activity), error, timestamp: isoTime(startedAt) };
   });
 }
 
-const stoppedIn = ({ outcome }: Run, { id }: Activity): boolean =>
-  outcome?.status === "failed" && outcome.cause.step === id;
+/** Why the run failed, if it did so in this step. */
+const causeIn = ({ outcome }: Run, { id }: Activity): Cause | undefined =>
+  outcome?.status === "failed" && outcome.cause.step === id ? outcome.cause : undefined;
 
 function detailsOf(run: Run, activity: Activity): Partial<StepRow> {
-  if (activity.type === "call") return activity.call ? viewCallInFull(run, activity.call) : {};
+  // A retry makes the call anew, and what was decided about the one before stays on the row.
+  if (activity.type === "call") return activity.call ? viewCallInFull(run, activity.call, activity.approvals) : {};
   if (activity.type === "approval") return { decisions: decisionsAmong(run, activity.approvals, []) };
   if (activity.type === "branch")
     return { observation: activity.ending && "output" in activity.ending ? activity.ending.output : undefined };
@@ -61,7 +62,11 @@ function detailsOf(run: Run, activity: Activity): Partial<StepRow> {
   return { items: { total: items.length, finished: results.length - frames.size, failed: failures } };
 }
 
-function viewCallInFull(run: Run, call: Call): Omit<TraceRow, "iteration" | "step" | "thought" | "timestamp"> {
+function viewCallInFull(
+  run: Run,
+  call: Call,
+  approvals: Approval[] = call.approvals,
+): Omit<TraceRow, "iteration" | "step" | "thought" | "timestamp"> {
   const observation = observationOf(call);
   return {
     ...viewCall(call),
@@ -69,7 +74,7 @@ function viewCallInFull(run: Run, call: Call): Omit<TraceRow, "iteration" | "ste
     success: observation?.ok,
     attempts: call.attempts > 1 ? call.attempts : undefined,
     child_run_id: run.children.has(call) ? childId(run, call) : undefined,
-    decisions: decisionsAmong(run, call.approvals, [...(call.child?.approvals.values() ?? [])]),
+    decisions: decisionsAmong(run, approvals, [...(call.child?.approvals.values() ?? [])]),
   };
 }
 
