@@ -5,6 +5,7 @@ import { type Sizes, withRig } from "./rig.ts";
 import type { Figures, Workload } from "./workload.ts";
 import { api } from "./workloads/api.ts";
 import { decision } from "./workloads/decision.ts";
+import { foreach } from "./workloads/foreach.ts";
 import { hooks } from "./workloads/hooks.ts";
 import { latency } from "./workloads/latency.ts";
 import { long } from "./workloads/long.ts";
@@ -25,6 +26,7 @@ const WORKLOADS: Record<string, Workload> = {
   paused,
   streams,
   hooks,
+  foreach,
 };
 
 const command = new Command("npm run bench --")
