@@ -7,12 +7,12 @@ import { FORMS, type Form } from "./recipients.ts";
 import { referencesIn, SCOPE_ROOTS } from "./references.ts";
 import { rootOf } from "./template.ts";
 
-/** A recipient as it is written, or a reference to the input. The model never chooses who is asked. */
+/** A recipient as it is written, or a reference. The model never chooses who is asked. */
 function recipient(form: Form): z.ZodString {
   return z.string().superRefine((text, context) => {
     const paths = referencesIn(text);
-    if (paths.some((path) => rootOf(path) !== "input"))
-      context.addIssue("may refer to @input only, never to what a model says");
+    if (paths.some((path) => rootOf(path) === "args"))
+      context.addIssue("may refer to @input or to an earlier plain step, never to what a model says");
     else if (paths.length === 0 && !FORMS[form].pattern.test(text)) context.addIssue(`must be ${FORMS[form].name}`);
   });
 }
