@@ -123,7 +123,10 @@ export type Happening =
   | { type: "setback"; step: string; of?: Attempt; cause: Cause; retryAt?: number }
   /** The call's child run has been accepted, and will report. */
   | ({ type: "delegated" } & Attempt)
-  /** A child run, as of its entry `seq`. `approvals` is the JSON of those that opened or were settled since its last report. */
+  /**
+   * A child run, as of its entry `seq`, or -1 for a report of approvals alone. `approvals` is the JSON of those that opened
+   * or were settled. A `result` that is `incomplete` was too long to send, and another attempt fetches it.
+   */
   | {
       type: "reported";
       call: LocalId;

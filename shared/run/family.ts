@@ -3,7 +3,7 @@ import { toJson, toText } from "../json.ts";
 import { LIMITS } from "../limits.ts";
 import { isSafeToRepeat } from "../workflow/action-kinds.ts";
 import type { Happening, LocalId, Observation } from "./entries.ts";
-import { type Call, finalAnswerOf, milestonesAfter, type Run } from "./state.ts";
+import { type Call, finalAnswerOf, milestonesAfter, observationOf, type Run } from "./state.ts";
 import { viewApprovalsInList } from "./views/approval.ts";
 
 export type Report = Extract<Happening, { type: "reported" }>;
@@ -13,10 +13,18 @@ export const childKey = (run: Run, call: Call): string[] => [run.id, call.id];
 
 export const childId = (run: Run, call: Call): string => keyedRunId(run.org, childKey(run, call));
 
-/** The children that are still at work for a parent, or an item, that no longer waits for them. */
-export function orphansOf(run: Run): Call[] {
+/** The children that are at work, or that failed and so may have left children of their own at work. */
+export const unfinishedChildren = (run: Run): Call[] => [...run.children].filter((call) => !observationOf(call)?.ok);
+
+/** Those that nobody waits for or will resume. One that failed counts only if it did so after the entry `since`. */
+export function orphansOf(run: Run, since: number): Call[] {
+  if (run.children.size === 0) return [];
   const isCancelled = run.outcome?.status === "cancelled";
-  return [...run.children].filter((call) => call.phase.is !== "done" && (isCancelled || call.owner.ending));
+  const returned = new Set(milestonesAfter(run, since).flatMap((news) => (news.type === "returned" ? news.call : [])));
+  return unfinishedChildren(run).filter((call) => {
+    const isGivenUp = isCancelled || call.owner.ending;
+    return call.phase.is === "done" ? returned.has(call) && (isGivenUp || call.owner.type === "agent") : isGivenUp;
+  });
 }
 
 /** The entry at which the run came to its present end. */

@@ -34,6 +34,9 @@ export async function acceptRun(runtime: Runtime, submission: Submission): Promi
   const { store, queue, log } = runtime;
   const { org, pinned, input, key, previousRunId } = submission;
   const id = key ? keyedRunId(org, key) : newId("run");
+  // A repeat gets its run back even if the previous one is going again.
+  const first = key && previousRunId !== undefined && (await store.runs.get(id));
+  if (first) return { id, repeats: first };
   const earlier = previousRunId === undefined ? undefined : await conversationUpTo(runtime, org, previousRunId);
   const run = { ...newRun(id, submission), earlier };
 

@@ -1,6 +1,6 @@
 import { parseStored, toJson } from "../json.ts";
 import type { Entry, Happening } from "../run/entries.ts";
-import { childId, orphansOf } from "../run/family.ts";
+import { childId, orphansOf, unfinishedChildren } from "../run/family.ts";
 import { apply, startRun } from "../run/fold.ts";
 import { dueAt } from "../run/next.ts";
 import { iterationsOf, milestonesAfter, type Run } from "../run/state.ts";
@@ -135,7 +135,7 @@ export class Journal {
     if (due !== undefined) await (due > now ? queue.park(run.id, due) : queue.wake(run.id, iterationsOf(run)));
     for (const { timer } of marks) if (timer !== undefined && timer !== due) await queue.dropTimer(run.id, timer);
     await post(this.#runtime, run, this.#settledAt);
-    await Promise.all(orphansOf(run).map((call) => this.#cancelChild(childId(run, call))));
+    await Promise.all(orphansOf(run, this.#settledAt).map((call) => this.#cancelChild(childId(run, call))));
     await reportToParent(this.#runtime, run, this.#settledAt, this.#patienceMs);
     // These two take the run out of the sweeper's sight, so they come last.
     await store.runs.projectUnlessNewer({ id: run.id, projection: project(run, due) });
@@ -155,6 +155,9 @@ export class Journal {
       outcome ? undefined : { type: "cancelled", by: this.run.id, channel: "parent" },
     );
     await child?.settle(Date.now());
+    // A failed run keeps its children at work for a retry, and none will come.
+    if (child?.run.outcome?.status !== "failed") return;
+    await Promise.all(unfinishedChildren(child.run).map((call) => this.#cancelChild(childId(child.run, call))));
   }
 }
 

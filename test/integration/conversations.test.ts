@@ -220,7 +220,7 @@ describe("a previous_run_id", () => {
     for (const previous of [undefined, second]) expectRefusal(await send(previous), 409, "Idempotency-Key");
   });
 
-  test.fails("does not keep a repeated request from its run, when the previous one is going again", async () => {
+  test("does not keep a repeated request from its run, when the previous one is going again", async () => {
     const { first, second, send } = await continuedUnderKey();
     lines.push(asks("Sure?"));
     await retried(app, first);

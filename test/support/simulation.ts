@@ -91,7 +91,7 @@ export class Simulation {
       this.playBelow([...this.children.keys()].at(-1 - occurrence.back), occurrence.occurrences);
     else if (occurrence.is === "report") this.#deliver(occurrence);
     else this.#command(occurrence);
-    for (const call of orphansOf(this.run)) this.playBelow(call.id, [{ is: "cancel" }]);
+    for (const call of orphansOf(this.run, this.run.head)) this.playBelow(call.id, [{ is: "cancel" }]);
   }
 
   playBelow(call: string | undefined, occurrences: Occurrence[]): void {
