@@ -14,6 +14,7 @@ export const LIMITS = {
   /** Of one loop; and in work at once, in all the loops around a step. */
   items: 100_000,
   itemsAtOnce: 256,
+  loopDepth: 10,
   /** Levels of child runs; and how many a run may start if it has no parent, and if it has. */
   childDepth: 4,
   children: { ofRoot: 1_000, ofChild: 25 },

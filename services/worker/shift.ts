@@ -9,28 +9,34 @@ import { think } from "./think.ts";
 
 /** A job that keeps a loop's items going side by side hands on after this many, so that other runs get their turn. */
 const MAX_WORKS = 500;
+/** Work that takes longer than this must not hold up a loop's other items. */
+const SLOW_MS = 500;
 
 /** One job's work on a run: the model calls and tools that it has in flight, and the one line through which it appends. */
 export class Shift {
   readonly #context: WorkerContext;
   readonly #journal: Journal;
-  /** How much of each step's work is in flight, or has ended and is not yet recorded. */
-  readonly busy = new Map<Activity, number>();
+  readonly #firstHead: number;
+  /** The steps with work that is in flight, or has ended and is not yet recorded. The oldest comes first. */
+  readonly busy = new Map<Activity, { count: number; since: number }>();
   readonly #ended: { activity: Activity; draft: Draft }[] = [];
   #wake: (() => void) | undefined;
   #works = 0;
-  #isSuperseded = false;
 
   constructor(context: WorkerContext, journal: Journal) {
     this.#context = context;
     this.#journal = journal;
+    this.#firstHead = journal.run.head;
   }
 
-  /** A job does one iteration or one plain step. It takes on more only to keep up the pace of a loop that it is in the middle of. */
-  mayMake(move: Move): boolean {
-    if (this.#isSuperseded || move.kind === "park" || move.kind === "finish") return false;
+  /** A job does one iteration or one plain step. It takes on more only to keep up the pace of a loop that it is in. */
+  mayMake(move: Move, now: number): boolean {
+    // Once another worker has moved the run, this one only records what it holds.
+    if (this.#journal.rivalAt > this.#firstHead || move.kind === "park" || move.kind === "finish") return false;
     if (this.#works === 0 || (move.kind === "record" && !startsCalls(move.happening))) return true;
-    return this.busy.size > 0 && this.#works < MAX_WORKS && !this.#context.draining.aborted;
+    const [oldest] = this.busy.values();
+    if (!oldest || this.#context.draining.aborted) return false;
+    return this.#works < MAX_WORKS || now - oldest.since > SLOW_MS;
   }
 
   async make(move: Move, now: number): Promise<void> {
@@ -38,9 +44,16 @@ export class Shift {
     if (move.kind === "record") await this.#append(move.happening, now);
   }
 
+  /** Waits for a piece of work to end and records it, unless another item's decision or timer may be due first. */
+  async attend(): Promise<void> {
+    const othersWait = this.#journal.run.active.size > this.busy.size;
+    if (othersWait && !(await this.#hasEnded(SLOW_MS))) await this.#journal.catchUp();
+    else await this.recordNext();
+  }
+
   /** Waits for a piece of work to end, and records it even if the run has moved on: it has been paid for. */
   async recordNext(): Promise<void> {
-    if (this.#ended.length === 0) await new Promise<void>((resolve) => (this.#wake = resolve));
+    await this.#hasEnded(undefined);
     const [{ activity, draft }] = this.#ended.splice(0, 1) as [{ activity: Activity; draft: Draft }];
     try {
       for (let isRecorded = false; !isRecorded; ) {
@@ -49,16 +62,25 @@ export class Shift {
         isRecorded = !happening || (await this.#append(happening, now));
       }
     } finally {
-      this.#count(activity, -1);
+      const work = this.busy.get(activity);
+      if (work && --work.count === 0) this.busy.delete(activity);
     }
+  }
+
+  async #hasEnded(withinMs: number | undefined): Promise<boolean> {
+    if (this.#ended.length > 0) return true;
+    let timer: NodeJS.Timeout | undefined;
+    await new Promise<void>((resolve) => {
+      this.#wake = resolve;
+      if (withinMs) timer = setTimeout(resolve, withinMs);
+    });
+    clearTimeout(timer);
+    return this.#ended.length > 0;
   }
 
   async #append(happening: Happening, now: number): Promise<boolean> {
     const { run } = this.#journal;
-    if ((await this.#journal.append(happening, now)) === "superseded") {
-      this.#isSuperseded = true;
-      return false;
-    }
+    if ((await this.#journal.append(happening, now)) === "superseded") return false;
     // Only the worker that has just appended the entry that starts a call may run it.
     for (const call of startedBy(run, happening)) this.#launch(call.owner, act(this.#context, run, call));
     return true;
@@ -66,7 +88,8 @@ export class Shift {
 
   #launch(activity: Activity, work: Promise<Draft>): void {
     this.#works++;
-    this.#count(activity, 1);
+    const { count = 0, since = Date.now() } = this.busy.get(activity) ?? {};
+    this.busy.set(activity, { count: count + 1, since });
     const end = (draft: Draft): void => {
       this.#ended.push({ activity, draft });
       this.#wake?.();
@@ -76,11 +99,5 @@ export class Shift {
         throw error;
       }),
     );
-  }
-
-  #count(activity: Activity, change: number): void {
-    const count = (this.busy.get(activity) ?? 0) + change;
-    if (count > 0) this.busy.set(activity, count);
-    else this.busy.delete(activity);
   }
 }

@@ -13,12 +13,12 @@ export async function step(context: WorkerContext, journal: Journal): Promise<"h
     for (;;) {
       const now = Date.now();
       const move = next(run, now, shift.busy);
-      if (shift.mayMake(move)) {
+      if (shift.mayMake(move, now)) {
         await shift.make(move, now);
       } else if (shift.busy.size > 0) {
         // Nobody should wait for a slow call to hear of an approval.
         if (journal.hasNews) await journal.settle(now);
-        await shift.recordNext();
+        await shift.attend();
       } else if (move.kind === "park" || move.kind === "finish") {
         await journal.settle(now);
         logRest(context, run);

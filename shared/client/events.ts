@@ -5,7 +5,7 @@ import type { Json } from "../json.ts";
 import type { ApprovalView, StatusView } from "../run/views/schemas.ts";
 import { type ClientOptions, type Given, PawlError, parseReply, send, unexpectedReply } from "./http.ts";
 
-type OfCall = { action: string; call_id: string; iteration?: number };
+type OfCall = { action: string; call_id: string; iteration?: number; step?: string };
 
 interface EventData {
   workflow_node_start: { node_id: string; step?: string };
@@ -14,7 +14,7 @@ interface EventData {
   approval_requested: ApprovalView;
   approval_resolved: ApprovalView;
   agent_delta: { content: string };
-  agent_message: { content: Json };
+  agent_message: { content: Json; step?: string };
   done: Pick<StatusView, "status" | "error">;
 }
 

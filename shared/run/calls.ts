@@ -61,7 +61,8 @@ function whenUnknown(call: Call, reason: string): Fate {
   const doubt = `The outcome of the call of ${call.asked.name} is unknown: ${reason}. It may have taken effect.`;
   if (policy === "report") return { is: "report", output: `${doubt} Check before you call it again.` };
   if (policy === "retry" && call.attempts < MAX_BLIND_ATTEMPTS) return { is: "start" };
-  const question = `${doubt} Approve to send it again with the same Idempotency-Key, or refuse to go on without.`;
+  const otherwise = call.owner.type === "agent" ? "go on without" : "fail the step";
+  const question = `${doubt} Approve to send it again with the same Idempotency-Key, or refuse to ${otherwise}.`;
   return { is: "ask", kind: "unknown_outcome", question };
 }
 

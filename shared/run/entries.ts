@@ -116,7 +116,7 @@ export type Happening =
   /** A plain step makes its call. */
   | { type: "called"; step: string; call: RecordedCall }
   | { type: "started"; calls: { call: LocalId; deadline: number }[] }
-  | ({ type: "result"; call: LocalId; spend?: Spend } & Observation)
+  | ({ type: "result"; call: LocalId; spend?: Spend; isUnknown?: true } & Observation)
   /** The call may or may not have taken effect. */
   | ({ type: "lost"; reason: string } & Attempt)
   /** The model, or the attempt in `of`, could not be asked. Nothing took effect. Without `retryAt` the run fails. */

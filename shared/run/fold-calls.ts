@@ -72,7 +72,9 @@ export function applyStarted(run: Run, { calls }: EntryOf<"started">): void {
 
 export function applyResult(run: Run, result: EntryOf<"result">): void {
   if (result.spend) addSpend(run, result.spend);
-  finishCall(run, callOf(run, result.call), result);
+  const call = callOf(run, result.call);
+  if (result.isUnknown) call.isInDoubt = true;
+  finishCall(run, call, result);
 }
 
 /** A call's first result wins, and answers any open question about it. Later ones stay in the trace as notes. */

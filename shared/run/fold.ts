@@ -90,7 +90,7 @@ function applyRetried(run: Run): void {
   if (run.outcome?.status !== "failed") return;
   const { code, step } = run.outcome.cause;
   run.outcome = undefined;
-  for (const activity of run.active) reopen(activity, code === "stuck" && activity.id === step);
+  for (const activity of run.active) reopen(run, activity, code === "stuck" && activity.id === step);
   reachEnds(run, run.root);
 }
 
@@ -103,14 +103,15 @@ function reachEnds(run: Run, frame: Frame): void {
   enter(run, frame, last ? flow.steps.find(({ id }) => id === last.step.next) : flow.steps[0]);
 }
 
-function reopen(activity: Activity, wasStuck: boolean): void {
+function reopen(run: Run, activity: Activity, wasStuck: boolean): void {
   for (const call of openCalls(activity)) call.backoff = undefined;
   if (activity.type === "agent") {
     activity.backoff = undefined;
     if (wasStuck) startAfresh(activity);
   }
   if (activity.type !== "call" || activity.call?.phase.is !== "done") return;
-  // A failed child goes on from where it stopped, since a new one would repeat all that it did.
-  if (activity.call.child) activity.call.phase = { is: "ready" };
+  // A new child would repeat all that the old one did, and a new call would not carry the key of one that is in doubt.
+  const { child, isInDoubt, asked } = activity.call;
+  if (child || (isInDoubt && !run.doubted.has(asked.name))) activity.call.phase = { is: "ready" };
   else activity.call = undefined;
 }

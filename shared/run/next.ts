@@ -94,7 +94,8 @@ function tendCalls(run: Run, activity: Activity, calls: Call[], now: number): Mo
   for (const call of calls) {
     if (isAsking(call)) continue;
     const fate = fateOf(run, call, now);
-    if (fate.is === "report") return record({ type: "result", call: call.id, ok: false, output: fate.output });
+    if (fate.is === "report")
+      return record({ type: "result", call: call.id, ok: false, output: fate.output, isUnknown: true });
     if (fate.is === "start") starts.push({ call: call.id, deadline: now + timeoutOf(call.tool) });
     if (fate.is === "ask") questions.push({ kind: fate.kind, question: fate.question, call });
     if (fate.is === "wait") until = Math.min(until, fate.until);

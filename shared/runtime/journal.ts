@@ -11,6 +11,9 @@ import { post } from "./outbox.ts";
 import { reportToParent } from "./reports.ts";
 import type { Runtime } from "./runtime.ts";
 
+/** The entries that come from people and from other runs, and not from a worker that is stepping this one. */
+const FROM_OUTSIDE = new Set<Entry["type"]>(["decided", "cancelled", "retried", "reported"]);
+
 export interface Manner {
   /** Applies each entry that is read, for a caller that wants to see them go by. */
   fold?: (run: Run, entry: Entry) => void;
@@ -25,6 +28,8 @@ export class Journal {
   readonly run: Run;
   /** Roughly how many characters of the run are in memory. */
   size = 0;
+  /** The last entry that catching up found a worker to have appended. */
+  rivalAt = 0;
   readonly #runtime: Runtime;
   readonly #fold: NonNullable<Manner["fold"]>;
   readonly #patienceMs: number;
@@ -33,6 +38,8 @@ export class Journal {
 
   /** The entry at which a projection is known to have been written, and with it every notice so far. */
   #settledAt = 0;
+  /** The last entry that opened or closed an approval. */
+  #newsAt = 0;
 
   private constructor(runtime: Runtime, run: Run, { fold = apply, patienceMs = 0 }: Manner) {
     this.#runtime = runtime;
@@ -75,7 +82,10 @@ export class Journal {
   /** Folds what others have appended. */
   async catchUp(): Promise<void> {
     const entries = await this.#runtime.store.traces.readFrom({ runId: this.run.id, seq: this.run.head + 1 });
-    for (const entry of entries) this.#take(entry, entry.unsettled);
+    for (const entry of entries) {
+      this.#take(entry, entry.unsettled);
+      if (!FROM_OUTSIDE.has(entry.type)) this.rivalAt = this.run.head;
+    }
   }
 
   /** Appends what was decided from the run as it stands. If someone else moved first, it folds their move instead. */
@@ -103,6 +113,7 @@ export class Journal {
     if (unsettled) this.#unsettled.push({ seq: this.run.head + 1, timer: timerOf(this.run, this.run.updatedAt) });
     this.size += sizeOf(entry);
     this.#fold(this.run, entry);
+    if (milestonesAfter(this.run, this.run.head - 1).some((news) => "approval" in news)) this.#newsAt = this.run.head;
   }
 
   /** Appends what `command` makes of the run, from outside its steps. Whenever someone else gets in first, it is asked again. */
@@ -116,9 +127,7 @@ export class Journal {
 
   /** An approval has opened or closed, and nobody may have been told. */
   get hasNews(): boolean {
-    const { run } = this;
-    const mayHave = run.approvals.size > 0 || run.children.size > 0;
-    return mayHave && milestonesAfter(run, this.#settledAt).some((news) => "approval" in news);
+    return this.#newsAt > this.#settledAt;
   }
 
   get isUnsettled(): boolean {
@@ -176,6 +185,7 @@ function sizeOf(entry: Entry): number {
   const overhead = 500;
   if (entry.type === "result") return overhead + entry.output.length;
   if (entry.type === "called") return overhead + entry.call.arguments.length;
+  if (entry.type === "reported") return overhead + entry.approvals.length + (entry.result?.output.length ?? 0);
   if (entry.type !== "reply") return overhead;
   const own = overhead + entry.text.length + (entry.native?.length ?? 0);
   return entry.calls.reduce((sum, call) => sum + overhead + call.arguments.length, own);

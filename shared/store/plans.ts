@@ -1,9 +1,11 @@
 import { LRUCache } from "lru-cache";
 import type { Model } from "mongoose";
+import { Refusal } from "../errors.ts";
 import { derivedId } from "../ids.ts";
 import { parseStored, toJson } from "../json.ts";
 import type { Plan } from "../workflow/plan.ts";
 import type { TextDocument } from "./models.ts";
+import { fitsInDocument } from "./mongo.ts";
 
 /** Plans by their content. They never change, so each process reads and compiles one once. */
 export class Plans {
@@ -21,6 +23,8 @@ export class Plans {
   /** Stores the plan if it is new, and gives its id. */
   async pin(org: string, plan: Plan): Promise<string> {
     const text = toJson(plan);
+    if (!fitsInDocument({ text }))
+      throw new Refusal("too_large", "The workflow and its actions are over 16 MB together: split it into workflows.");
     const id = derivedId("plan", org, text);
     if (!this.#cache.has(id)) await this.#model.updateOne({ _id: id }, { $setOnInsert: { text } }, { upsert: true });
     return id;

@@ -1,5 +1,6 @@
 import type { Problem } from "../errors.ts";
 import { LIMITS } from "../limits.ts";
+import { stepsWithModelsRecipients } from "./authorship.ts";
 import { Builder, type Surroundings } from "./builder.ts";
 import { compileGraph } from "./compile-graph.ts";
 import { compileSteps } from "./compile-steps.ts";
@@ -7,9 +8,6 @@ import type { Definition } from "./definition.ts";
 import { danglingReferences } from "./needs.ts";
 import { allSteps, type Flow, type Plan } from "./plan.ts";
 import { SCOPE_ROOTS } from "./references.ts";
-
-/** A graph is flat however its loops nest, and its plan is not. A deeper one could not be read back. */
-const MAX_LOOP_DEPTH = 10;
 
 /** The plan is only good if there are no problems. `wanted` names what the definition looked for in its surroundings. */
 export function compile(
@@ -31,8 +29,14 @@ export function compile(
 function checkPlan(builder: Builder, plan: Plan): void {
   for (const { step, tool, field, message } of danglingReferences(plan, SCOPE_ROOTS))
     builder.report(`${builder.places.get(tool ?? step.id)}${field}`.replace(/\.$/, ""), message);
-  if (depthOf(plan) > MAX_LOOP_DEPTH)
-    builder.report("definition", `nests more than ${MAX_LOOP_DEPTH} loops: split it into workflows`);
+  for (const step of stepsWithModelsRecipients(plan)) {
+    builder.report(
+      `${builder.places.get(step.id)}notify`,
+      "may refer to @input or to an earlier plain step, never to what a model says",
+    );
+  }
+  if (depthOf(plan) > LIMITS.loopDepth)
+    builder.report("definition", `nests more than ${LIMITS.loopDepth} loops: split it into workflows`);
   if (widthOf(plan) > LIMITS.itemsAtOnce) {
     builder.report(
       "definition",

@@ -103,8 +103,8 @@ export type WrittenStep = {
   | { type: "action"; action: string; properties: z.output<typeof jsonObject> }
 );
 
-const inner = z.lazy(() => step);
-export const stepList: z.ZodType<WrittenStep[]> = z.array(inner).min(1).max(LIMITS.steps);
+const inner = z.lazy(() => step).meta({ id: "inner_step" });
+export const stepList: z.ZodType<WrittenStep[]> = z.array(inner).min(1).max(LIMITS.steps).meta({ id: "steps" });
 
 const common = {
   outputKey: outputKey.optional(),
@@ -120,7 +120,7 @@ const loopProperties = z.discriminatedUnion(
 
 const actionStep = z
   .strictObject({
-    type: name.refine((type) => !RESERVED_TYPES.includes(type)),
+    type: name.refine((type) => !RESERVED_TYPES.includes(type)).meta({ not: { enum: RESERVED_TYPES } }),
     properties: jsonObject.default({}),
     ...common,
   })

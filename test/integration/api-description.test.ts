@@ -182,7 +182,7 @@ test("every $ref resolves from the root of the document", () => {
 });
 
 // The form of an action's step does not say that its type cannot be `loop`, so any loop passes for one.
-test.fails("the description refuses a misspelt field in a step at any depth, as the API does", () => {
+test("the description refuses a misspelt field in a step at any depth, as the API does", () => {
   const document = openApiDocument("1");
   const { schema } = document.paths["/workflows"].post.requestBody.content["application/json"];
   const misfits = (step) => checkerFor(document)({ name: "deep", definition: nested(step) }, schema);

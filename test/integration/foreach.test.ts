@@ -192,7 +192,7 @@ describe.concurrent("while one item is slow", () => {
     expect(slow.got().sort()).toEqual(["a", "b", "slow", "yes"]);
   });
 
-  test.fails("another that is approved goes on", async () => {
+  test("another that is approved goes on", async () => {
     using slow = await withSlowItem();
     const body = [onlyIf({ equal: ["@item", "asks"] }, review("Send?")), slow.step("@item")];
     const { run_id } = await play([forEach(body, { max_concurrency: 2 })], { items: ["slow", "asks"] });
@@ -201,7 +201,7 @@ describe.concurrent("while one item is slow", () => {
     await vi.waitUntil(() => slow.got().includes("asks"), { timeout: 2_000 });
   });
 
-  test.fails("another that backed off is tried again", async () => {
+  test("another that backed off is tried again", async () => {
     using slow = await withSlowItem(firstThen(fails(429), {}));
     await start([forEach([slow.step("@item")], { max_concurrency: 2 })], ["slow", "busy"]);
     await vi.waitUntil(() => slow.calls().length === 3, { timeout: 2_000 });
