@@ -15,6 +15,7 @@ export default defineConfig({
           name: "integration",
           include: ["test/{integration,browser}/**/*.test.ts"],
           globalSetup: "test/support/global-setup.ts",
+          setupFiles: "test/support/each-file.ts",
           testTimeout: 120_000,
           hookTimeout: 120_000,
           expect: { poll: { timeout: 30_000 } },

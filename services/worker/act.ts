@@ -6,7 +6,6 @@ import { globalId, type Happening, type Observation } from "../../shared/run/ent
 import type { Call, Run } from "../../shared/run/state.ts";
 import { persist } from "../../shared/store/mongo.ts";
 import { quote, slice } from "../../shared/text.ts";
-import { isSafeToRepeat } from "../../shared/workflow/action-kinds.ts";
 import { type Draft, PATIENCE_MS, type WorkerContext } from "./context.ts";
 import { runTool } from "./tools/kinds.ts";
 import type { ToolOutcome } from "./tools/tool.ts";
@@ -71,9 +70,8 @@ async function invoke(context: WorkerContext, run: Run, call: Call, deadline: nu
 }
 
 /** That a resend was refused, or never left, says nothing of the attempt before it. Told so, a model would call anew. */
-function inLightOfDoubt({ isInDoubt, tool }: Call, outcome: ToolOutcome): ToolOutcome {
-  if (!isInDoubt || !tool || isSafeToRepeat(tool.action) || !("observation" in outcome) || outcome.observation.ok)
-    return outcome;
+function inLightOfDoubt({ isInDoubt }: Call, outcome: ToolOutcome): ToolOutcome {
+  if (!isInDoubt || !("observation" in outcome) || outcome.observation.ok) return outcome;
   return {
     lost: `an earlier attempt went unanswered, and sending it again gave: ${quote(outcome.observation.output, 500)}`,
   };

@@ -1,6 +1,8 @@
 // The life of a call, whether a model asked for it or a plain step makes it.
+
 import { type Json, parseStored, tryParse } from "../json.ts";
 import { quote } from "../text.ts";
+import { isSafeToRepeat } from "../workflow/action-kinds.ts";
 import { COMPLETE } from "../workflow/built-in-tools.ts";
 import { findTool } from "../workflow/plan.ts";
 import { answerIn } from "./arguments.ts";
@@ -60,7 +62,8 @@ function addCall(run: Run, owner: Agent | Task, asked: RecordedCall, position: n
 
 function start(run: Run, call: Call, deadline: number): void {
   // It is only started over an attempt that never ended, or ended with no word of its effect.
-  if (call.phase.is === "running" || call.phase.is === "lost") call.isInDoubt = true;
+  const isUnanswered = call.phase.is === "running" || call.phase.is === "lost";
+  if (isUnanswered && call.tool && !isSafeToRepeat(call.tool.action)) call.isInDoubt = true;
   call.phase = { is: "running", deadline };
   call.attempts++;
   if (call.tool?.action.kind === "workflow") run.children.add(call);

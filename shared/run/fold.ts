@@ -110,8 +110,8 @@ function reopen(run: Run, activity: Activity, wasStuck: boolean): void {
     if (wasStuck) startAfresh(activity);
   }
   if (activity.type !== "call" || activity.call?.phase.is !== "done") return;
-  // A new child would repeat all that the old one did, and a new call would not carry the key of one that is in doubt.
-  const { child, isInDoubt, asked } = activity.call;
-  if (child || (isInDoubt && !run.doubted.has(asked.name))) activity.call.phase = { is: "ready" };
+  if (activity.call.isInDoubt) run.doubted.add(activity.call.asked.name);
+  // A failed child goes on from where it stopped, since a new one would repeat all that it did.
+  if (activity.call.child) activity.call.phase = { is: "ready" };
   else activity.call = undefined;
 }

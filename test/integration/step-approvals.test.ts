@@ -2,7 +2,8 @@ import { describe, expect, test } from "vitest";
 import { ended, resumed, retried } from "../support/agent-loop.ts";
 import { firstThen } from "../support/durability.ts";
 import { byEmail, mailbox, newAddress, visit } from "../support/mail.ts";
-import { onlyIf, review, workshop } from "../support/workflows.ts";
+import { expectRefusal } from "../support/scenes.ts";
+import { forEach, onlyIf, react, review, workshop } from "../support/workflows.ts";
 import { fails } from "../support/world.ts";
 
 const mail = mailbox();
@@ -98,4 +99,36 @@ describe.concurrent("a gate on a plain step", () => {
       { status: "completed", decisions: [{ comment: "First." }, { comment: "Second." }] },
     ]);
   });
+});
+
+describe.concurrent("who is asked", () => {
+  test("may come from an earlier plain step", async () => {
+    const [echo, to] = [await service(), newAddress()];
+    await play([echo.step({ manager: to }, "account"), review("Go on?", { notify: byEmail("@account.manager") })]);
+    expect((await mail.email(to)).link).toContain("/a/");
+  });
+
+  const asking = (to: string) => review("Go on?", { notify: byEmail(to) });
+  test.each([
+    ["an agent's answer", [asking("@result.answer")]],
+    ["an item of an agent's answer", [forEach([asking("@item")], { items_path: "@result.answer" })]],
+    ["a loop that holds an agent", [forEach([react("Name one.")]), asking("@results.0.answer")]],
+  ])("never comes from %s", async (_, steps) => {
+    const definition = { actions: [react("Who decides?"), ...steps] };
+    expectRefusal(
+      await app.send("POST", "/workflows", { name: "chosen", definition }),
+      400,
+      "never to what a model says",
+    );
+  });
+});
+
+test("retrying a step whose outcome was reported as unknown asks before it is sent again", async () => {
+  const pay = await service(fails(502), { on_unknown: "report" });
+  const failed = await play([pay.step(1)]);
+  expect(failed.error.message).toContain("unknown");
+
+  await app.ok("POST", `/runs/${failed.run_id}/retry`);
+  expect((await app.until(failed.run_id, "paused")).pending_approvals).toMatchObject([{ kind: "unknown_outcome" }]);
+  expect(pay.calls()).toHaveLength(1);
 });

@@ -1,3 +1,6 @@
+import { mkdtemp, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
 import type {} from "vitest";
 import type { TestProject } from "vitest/node";
 import which from "which";
@@ -5,6 +8,8 @@ import { startMailpit, startMongo, startRedis } from "./stores.ts";
 
 declare module "vitest" {
   interface ProvidedContext {
+    /** A folder that is removed after the tests. */
+    scratch: string;
     mongoUrl: string;
     redisUrl: string;
     mailpit: { url: string; apiUrl: string };
@@ -20,12 +25,15 @@ const SKIPPED = `Skipped the tests in test/browser: put ${BROWSERS[0]} on your P
 export default async function setup(project: TestProject): Promise<() => Promise<void>> {
   const chromium = findChromium();
   const [mongo, redis, mailpit] = await Promise.all([startMongo(), startRedis(), startMailpit()]);
+  const scratch = await mkdtemp(join(tmpdir(), "pawl-tests-"));
+  project.provide("scratch", scratch);
   project.provide("mongoUrl", mongo.url);
   project.provide("redisUrl", redis.url);
   project.provide("mailpit", { url: mailpit.url, apiUrl: mailpit.apiUrl });
   project.provide("chromium", chromium);
   return async () => {
     await Promise.all([mongo.stop(), redis.stop(), mailpit.stop()]);
+    await rm(scratch, { recursive: true, force: true, maxRetries: 10 });
     if (!chromium) console.warn(SKIPPED);
   };
 }

@@ -1,10 +1,8 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdtemp, rm } from "node:fs/promises";
-import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { afterAll, vi } from "vitest";
+import { inject, vi } from "vitest";
 import type { Wire } from "./valid-history.ts";
 import { parse } from "./world.ts";
 
@@ -13,14 +11,12 @@ const PAWL = fileURLToPath(new URL("../../dist/services/cli/pawl.js", import.met
 type Env = Record<string, string | undefined>;
 
 /** Stands in for the user's data folder, so that no test finds a `pawl dev` of theirs. */
-export const scratch = await mkdtemp(join(tmpdir(), "pawl-processes-"));
+export const scratch = inject("scratch");
 const children: ChildProcess[] = [];
 
-// A test that timed out has disposed of nothing.
-afterAll(async () => {
-  for (const child of children) child.kill("SIGKILL");
-  await rm(scratch, { recursive: true, force: true, maxRetries: 10 });
-});
+export function killProcesses(): void {
+  for (const child of children.splice(0)) child.kill("SIGKILL");
+}
 
 /** The built `pawl` command as a process of its own, which inherits none of the user's settings. */
 export function spawnPawl(args: string[], env: Env) {
