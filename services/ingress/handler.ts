@@ -17,7 +17,7 @@ export interface Checked<R extends Route> {
   caller: R["scope"] extends "public" ? undefined : Caller;
   params: ParamsOf<R>;
   query: QueryOf<R>;
-  body: BodyOf<R>;
+  body: R["signed"] extends true ? Buffer : BodyOf<R>;
   /** The body before any default was filled in. */
   written: Json;
   request: Request;

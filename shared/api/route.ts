@@ -37,6 +37,6 @@ export type QueryOf<R extends Route> = Output<R["query"]>;
 export type BodyOf<R extends Route> = R["form"] extends true
   ? string
   : R["signed"] extends true
-    ? Buffer
+    ? Uint8Array
     : Output<R["body"]>;
 export type ResponseOf<R extends Route> = R["response"] extends "page" ? Html : Output<R["response"]>;
