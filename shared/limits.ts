@@ -15,6 +15,8 @@ export const LIMITS = {
   items: 100_000,
   itemsAtOnce: 256,
   loopDepth: 10,
+  /** Past this many in one run, no further loop opens. */
+  stepsBegun: 500_000,
   /** Levels of child runs; and how many a run may start if it has no parent, and if it has. */
   childDepth: 4,
   children: { ofRoot: 1_000, ofChild: 25 },

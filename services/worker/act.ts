@@ -6,6 +6,7 @@ import { globalId, type Happening, type Observation } from "../../shared/run/ent
 import type { Call, Run } from "../../shared/run/state.ts";
 import { persist } from "../../shared/store/mongo.ts";
 import { quote, slice } from "../../shared/text.ts";
+import { isSafeToRepeat } from "../../shared/workflow/action-kinds.ts";
 import { type Draft, PATIENCE_MS, type WorkerContext } from "./context.ts";
 import { runTool } from "./tools/kinds.ts";
 import type { ToolOutcome } from "./tools/tool.ts";
@@ -38,7 +39,7 @@ export async function act(context: WorkerContext, run: Run, call: Call): Promise
   const isForModel = call.owner.type === "agent";
   const observation = isForModel
     ? await excerpted(context, run, `${call.id}.${of.attempt}`, outcome.observation)
-    : whole(outcome.observation);
+    : whole(call, outcome.observation);
   return (now) => {
     // A model decides for itself whether to try again. For a plain step Pawl does.
     const trouble =
@@ -52,7 +53,8 @@ async function invoke(context: WorkerContext, run: Run, call: Call, deadline: nu
   const connections = await persist(PATIENCE_MS, () => context.catalog.connections(run.org));
   // Past its deadline, another worker may already have asked a person about this call.
   if (Date.now() >= deadline) return TOO_LATE;
-  const args = argumentsOf(call) ?? {};
+  const args = argumentsOf(call);
+  if (!args) throw new Error(`Call ${call.id} was started with arguments that cannot be read`);
   try {
     return await runTool({
       context,
@@ -78,15 +80,16 @@ function inLightOfDoubt({ isInDoubt }: Call, outcome: ToolOutcome): ToolOutcome 
 }
 
 /** Later steps compute with a plain step's output, so a part of it is no output. */
-function whole(observation: Observation): Observation {
+function whole({ tool }: Call, observation: Observation): Observation & { isUnknown?: true } {
   const { output, incomplete = output.length > LIMITS.toolReplyBytes ? "it is too long" : undefined } = observation;
-  return incomplete
-    ? {
-        ok: false,
-        output: `its reply is incomplete, though the call may have taken effect: ${incomplete}`,
-        prose: true,
-      }
-    : observation;
+  if (!incomplete) return observation;
+  const isUnknown = tool && !isSafeToRepeat(tool.action) ? true : undefined;
+  return {
+    ok: false,
+    output: `its reply is incomplete, though the call may have taken effect: ${incomplete}`,
+    prose: true,
+    isUnknown,
+  };
 }
 
 /** Keeps an entry small: a long output is stored apart, and the model is shown its start. */

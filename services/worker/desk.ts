@@ -1,6 +1,6 @@
 import { LRUCache } from "lru-cache";
 import { Refusal } from "../../shared/errors.ts";
-import type { StepJob } from "../../shared/queue/consumer.ts";
+import type { StepEnd, StepJob } from "../../shared/queue/consumer.ts";
 import type { Cause } from "../../shared/run/entries.ts";
 import { Journal } from "../../shared/runtime/journal.ts";
 import { isStoreError } from "../../shared/store/mongo.ts";
@@ -20,32 +20,49 @@ const KILLS_ITS_WORKER: Cause = {
 /** No one run counts for more than half, since one that did not fit would be read again whole at every step. */
 const CACHE = { max: 20_000, maxSize: 64 * 1024 * 1024, ttl: 30_000 };
 
+const MOMENT_MS = 100;
+
+interface HandedOn {
+  journal: Journal;
+  job: StepJob;
+  at: number;
+}
+
+/**
+ * The same job, which nobody has taken in between, a moment later: no other worker can have stepped the run, so its
+ * trace need not be read. A cancel in that moment still stops every tool, since the next append loses to it.
+ */
+function comesStraightBack({ id, turn }: StepJob, { job, at }: HandedOn): boolean {
+  return id === job.id && turn === job.turn + 1 && Date.now() - at < MOMENT_MS;
+}
+
 /** Takes a worker's jobs: one step of a run at a time, on a cached fold where there is one. */
 export class Desk {
   readonly #context: WorkerContext;
-  /** Runs between two steps. Only an optimisation: each step reads the trace's tail all the same. */
-  readonly #cache = new LRUCache<string, Journal>({
+  /** Runs between two steps. Only an optimisation: any worker can take any step. */
+  readonly #cache = new LRUCache<string, HandedOn>({
     ...CACHE,
-    sizeCalculation: (journal) => Math.min(journal.size + 1, CACHE.maxSize / 2),
+    sizeCalculation: ({ journal }) => Math.min(journal.size + 1, CACHE.maxSize / 2),
   });
   /** A run whose next step went to another worker would otherwise stay here until it was crowded out. */
   readonly #purging = setInterval(() => this.#cache.purgeStale(), CACHE.ttl);
-  readonly #inHand = new Map<string, Promise<void>>();
-  #suspect: Promise<void> | undefined;
+  readonly #inHand = new Map<string, Promise<StepEnd>>();
+  #suspect: Promise<StepEnd> | undefined;
 
   constructor(context: WorkerContext) {
     this.#context = context;
   }
 
-  take(job: StepJob): Promise<void> {
+  take(job: StepJob): Promise<StepEnd> {
     const isSuspect = job.stalls >= STALLS_BEFORE_SUSPICION;
     // After a wipe of Redis, a run's new job can arrive while its old one is still at work here.
     const ahead = isSuspect ? [...this.#inHand.values()] : [this.#inHand.get(job.runId), this.#suspect];
     const work = Promise.all(ahead)
-      .then(() => (isSuspect ? this.#stepAlone(job) : this.#step(job.runId)))
-      .catch((error) => this.#recover(job.runId, error))
-      .then(() => {
+      .then(() => (isSuspect ? this.#stepAlone(job) : this.#step(job)))
+      .catch((error) => this.#recover(job.runId, error).then(() => "at rest" as const))
+      .then((end) => {
         if (this.#inHand.get(job.runId) === work) this.#inHand.delete(job.runId);
+        return end;
       });
     this.#inHand.set(job.runId, work);
     if (isSuspect) this.#suspect = work;
@@ -58,23 +75,28 @@ export class Desk {
     while (this.#inHand.size > 0) await Promise.all(this.#inHand.values());
   }
 
-  async #step(runId: string): Promise<void> {
-    const cached = this.#cache.get(runId);
-    this.#cache.delete(runId);
-    await cached?.catchUp();
-    const journal = cached ?? (await this.#open(runId));
-    if (journal && (await step(this.#context, journal)) === "handed on") this.#cache.set(runId, journal);
+  async #step(job: StepJob): Promise<StepEnd> {
+    const cached = this.#cache.get(job.runId);
+    this.#cache.delete(job.runId);
+    if (cached && !comesStraightBack(job, cached)) await cached.journal.catchUp();
+    const journal = cached?.journal ?? (await this.#open(job.runId));
+    if (!journal || (await step(this.#context, journal)) === "at rest") return "at rest";
+    this.#cache.set(job.runId, { journal, job, at: Date.now() });
+    return "handed on";
   }
 
   /** Its neighbours stall as often as a run that kills its worker does. Only alone can it be told from them. */
-  async #stepAlone(job: StepJob): Promise<void> {
-    if (job.timesAlone >= CRASHES_ALONE_BEFORE_FAILING) return this.#fail(job.runId, KILLS_ITS_WORKER);
+  async #stepAlone(job: StepJob): Promise<StepEnd> {
+    if (job.timesAlone >= CRASHES_ALONE_BEFORE_FAILING) {
+      await this.#fail(job.runId, KILLS_ITS_WORKER);
+      return "at rest";
+    }
     this.#context.log.warn(
       { run_id: job.runId, stalls: job.stalls },
       "stepping a run alone, since its job keeps stalling",
     );
     await job.noteAlone().catch(() => {});
-    return this.#step(job.runId);
+    return this.#step(job);
   }
 
   /** The run stays due in MongoDB, so after an outage the sweeper brings it back. A bug would only come back with it. */

@@ -9,6 +9,8 @@ import { think } from "./think.ts";
 
 /** A job that keeps a loop's items going side by side hands on after this many, so that other runs get their turn. */
 const MAX_WORKS = 500;
+/** Likewise for a loop whose filter lets nothing through. */
+const MAX_ENTRIES = 2_000;
 /** Work that takes longer than this must not hold up a loop's other items. */
 const SLOW_MS = 500;
 
@@ -33,7 +35,9 @@ export class Shift {
   mayMake(move: Move, now: number): boolean {
     // Once another worker has moved the run, this one only records what it holds.
     if (this.#journal.rivalAt > this.#firstHead || move.kind === "park" || move.kind === "finish") return false;
-    if (this.#works === 0 || (move.kind === "record" && !startsCalls(move.happening))) return true;
+    const isBookkeeping = move.kind === "record" && !startsCalls(move.happening);
+    if (this.#works === 0 || isBookkeeping)
+      return this.busy.size > 0 || this.#journal.run.head - this.#firstHead < MAX_ENTRIES;
     const [oldest] = this.busy.values();
     if (!oldest || this.#context.draining.aborted) return false;
     return this.#works < MAX_WORKS || now - oldest.since > SLOW_MS;

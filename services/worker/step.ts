@@ -1,12 +1,13 @@
+import type { StepEnd } from "../../shared/queue/consumer.ts";
 import { next } from "../../shared/run/next.ts";
-import { iterationsOf, type Run } from "../../shared/run/state.ts";
+import type { Run } from "../../shared/run/state.ts";
 import { progressOf } from "../../shared/run/views/status.ts";
 import type { Journal } from "../../shared/runtime/journal.ts";
 import type { WorkerContext } from "./context.ts";
 import { Shift } from "./shift.ts";
 
-/** Advances a run by one iteration: think, gate, act, and then hand it to the next job or let it rest. */
-export async function step(context: WorkerContext, journal: Journal): Promise<"handed on" | "at rest"> {
+/** Advances a run by one iteration: think, gate, act, and then hand it on through the queue or let it rest. */
+export async function step(context: WorkerContext, journal: Journal): Promise<StepEnd> {
   const { run } = journal;
   const shift = new Shift(context, journal);
   try {
@@ -24,9 +25,7 @@ export async function step(context: WorkerContext, journal: Journal): Promise<"h
         logRest(context, run);
         return "at rest";
       } else {
-        await (journal.isUnsettled || journal.hasNews
-          ? journal.settle(now)
-          : context.queue.wake(run.id, iterationsOf(run)));
+        if (journal.isUnsettled || journal.hasNews) await journal.settle(now);
         return "handed on";
       }
     }

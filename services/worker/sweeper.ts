@@ -31,7 +31,7 @@ export class Sweeper {
     ]);
     await Promise.all([
       ...overdue.map((run) => this.#enqueue(run, now)),
-      ...unsettled.runIds.map((id) => queue.wake(id, 0)),
+      ...unsettled.runIds.map((id) => queue.wake(id)),
     ]);
     this.#lastOverdue = bookmarkOf(overdue[PAGE - 1]);
     this.#lastUnsettled = unsettled.last;
@@ -53,9 +53,9 @@ export class Sweeper {
     if (runs > 0) log.info({ runs }, "rebuilt the queue from MongoDB");
   }
 
-  #enqueue({ _id, dueAt = 0, iterations }: RunRow, now: number): Promise<boolean> {
+  #enqueue({ _id, dueAt = 0 }: RunRow, now: number): Promise<boolean> {
     const { queue } = this.#runtime;
-    return dueAt > now ? queue.park(_id, dueAt) : queue.wake(_id, iterations);
+    return dueAt > now ? queue.park(_id, dueAt) : queue.wake(_id);
   }
 }
 

@@ -1,10 +1,13 @@
-import { type Job, Worker } from "bullmq";
+import { type Job, WaitingError, Worker } from "bullmq";
 import { type JobData, QUEUE_NAME } from "./jobs.ts";
 import type { StepQueue } from "./queue.ts";
 import { connect, PATIENT, type RedisPlace } from "./redis.ts";
 
 export interface StepJob {
   runId: string;
+  id: string;
+  /** How often any worker has taken this job, this time included. */
+  turn: number;
   /** How often a worker died or froze while it held this job. */
   stalls: number;
   timesAlone: number;
@@ -12,27 +15,46 @@ export interface StepJob {
   noteAlone(): Promise<void>;
 }
 
+export type StepEnd = "handed on" | "at rest";
+
+/** A run keeps the front of the line for this many steps. Then it joins the back like a new one, so that none starves. */
+const HEAD_START = 8;
+/** How BullMQ is told that a job is waiting again, and not finished. */
+const PUT_BACK = new WaitingError();
+
 export interface Consumer {
   /** Takes no more jobs, and resolves when those in hand are done. */
   drain(): Promise<void>;
   disconnect(): void;
 }
 
-/** Hands each step job to `step`, `concurrency` at a time. */
+/** Hands each step job to `step`, `concurrency` at a time, and queues the next step of a run that is handed on. */
 export function consume(
   place: RedisPlace,
   queue: StepQueue,
   concurrency: number,
-  step: (job: StepJob) => Promise<void>,
+  step: (job: StepJob) => Promise<StepEnd>,
 ): Consumer {
-  async function process(job: Job<JobData>): Promise<void> {
+  async function process(job: Job<JobData>, token?: string): Promise<void> {
     const { run: runId, timesAlone = 0 } = job.data;
-    if (job.name === "timer") return void (await queue.wake(runId, 0));
+    if (job.name === "timer") return void (await queue.wake(runId));
+    const { id, timestamp, attemptsStarted: turn, stalledCounter: stalls } = job;
     const noteAlone = (): Promise<void> => job.updateData({ run: runId, timesAlone: timesAlone + 1 });
-    return step({ runId, stalls: job.stalledCounter, timesAlone, noteAlone });
+    if ((await step({ runId, id: `${id}@${timestamp}`, turn, stalls, timesAlone, noteAlone })) === "at rest") return;
+
+    // Putting the job back at the front costs Redis half of what a new one does. It fails if the job was lost meanwhile.
+    const isPutBack =
+      turn < HEAD_START &&
+      stalls === 0 &&
+      (await job.moveToWait(token).then(
+        () => true,
+        () => false,
+      ));
+    if (isPutBack) throw PUT_BACK;
+    await queue.wake(runId);
   }
 
-  const connection = connect(place, PATIENT);
+  const connection = connect(place, { ...PATIENT, enableAutoPipelining: true });
   const worker = new Worker(QUEUE_NAME, process, {
     connection,
     prefix: place.prefix,

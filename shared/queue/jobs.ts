@@ -15,14 +15,16 @@ export interface NewJob {
   opts: JobsOptions;
 }
 
-const PRIORITY = { started: 1, inLine: 2 };
-/** A started run goes ahead of new ones for this many iterations. Then it queues like them, so that none starves. */
-const HEAD_START = 8;
+/** Someone who has just decided, or a child that has just ended, should not wait behind a backlog of new runs. */
+export type Place = "front" | "back";
 
 /** One per run at a time: an add is dropped while one waits, and held back while one is active. */
-export function stepJob(run: string, iterations: number): NewJob {
-  const priority = iterations % HEAD_START === 0 ? PRIORITY.inLine : PRIORITY.started;
-  return { name: "step", data: { run }, opts: { priority, deduplication: { id: run, keepLastIfActive: true } } };
+export function stepJob(run: string, place: Place): NewJob {
+  return {
+    name: "step",
+    data: { run },
+    opts: { lifo: place === "front", deduplication: { id: run, keepLastIfActive: true } },
+  };
 }
 
 export const timerId = (run: string, dueAt: number): string => `${run}-${dueAt}`;

@@ -3,7 +3,7 @@ import type { Redis } from "ioredis";
 import { batcher } from "../batcher.ts";
 import type { Logger } from "../log.ts";
 import { messageOf } from "../text.ts";
-import { type JobData, type NewJob, QUEUE_NAME, stepJob, timerId, timerJob } from "./jobs.ts";
+import { type JobData, type NewJob, type Place, QUEUE_NAME, stepJob, timerId, timerJob } from "./jobs.ts";
 import type { RedisPlace } from "./redis.ts";
 
 /**
@@ -27,8 +27,8 @@ export class StepQueue {
     return jobs.map(() => added !== undefined);
   });
 
-  wake(runId: string, iterations: number): Promise<boolean> {
-    return this.#add(stepJob(runId, iterations));
+  wake(runId: string, place: Place = "back"): Promise<boolean> {
+    return this.#add(stepJob(runId, place));
   }
 
   park(runId: string, until: number): Promise<boolean> {

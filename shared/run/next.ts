@@ -4,6 +4,7 @@ import { LIMITS } from "../limits.ts";
 import { evaluate } from "../workflow/condition.ts";
 import { checkScope } from "../workflow/needs.ts";
 import { resolve, resolveText } from "../workflow/references.ts";
+import { parseArguments } from "./arguments.ts";
 import { alarmsOf, ask, type Question } from "./asking.ts";
 import { fateOf, timeoutOf } from "./calls.ts";
 import type { Happening, LocalId } from "./entries.ts";
@@ -82,7 +83,7 @@ function moveOf(run: Run, activity: Activity, now: number): Move {
     case "branch":
       return takeBranch(activity);
     case "foreach":
-      return openLoop(activity);
+      return openLoop(run, activity);
   }
 }
 
@@ -135,6 +136,11 @@ function makeCall(run: Run, task: Task, now: number): Move {
   if (text.length > LIMITS.requestBytes)
     return failure(task, "step_failed", `The arguments of ${name} are over ${LIMITS.requestBytes} characters.`);
 
+  // What runs is read back from this text, so the gate must not judge arguments that could not be.
+  const stored = parseArguments({ arguments: text });
+  if (typeof stored === "string")
+    return failure(task, "step_failed", `The arguments of ${name} cannot be used: ${stored}.`);
+
   const { rejection, ...ruling } = admit(run, task, tool, args, 0, now);
   if (rejection) return failure(task, "step_failed", `${name}: ${rejection}`);
   return record({ type: "called", step: task.id, call: { id: "", name, arguments: text, ...ruling } });
@@ -154,8 +160,15 @@ function takeBranch(branch: Branch): Move {
   return failure(branch, "condition_unknown", `The condition ${toJson(condition)} cannot be evaluated: ${why}.`);
 }
 
-function openLoop(loop: Loop): Move {
+function openLoop(run: Run, loop: Loop): Move {
   const items = resolve(loop.step.items, loop.scope);
-  if (Array.isArray(items) && items.length <= LIMITS.items) return record({ type: "looped", step: loop.id });
-  return failure(loop, "step_failed", `${loop.step.items} must be a list of at most ${LIMITS.items} items.`);
+  if (!Array.isArray(items) || items.length > LIMITS.items) {
+    return failure(loop, "step_failed", `${loop.step.items} must be a list of at most ${LIMITS.items} items.`);
+  }
+  if (run.activities.size + items.length <= LIMITS.stepsBegun) return record({ type: "looped", step: loop.id });
+  return failure(
+    loop,
+    "step_failed",
+    `The run would take over ${LIMITS.stepsBegun} steps: split its items over several runs.`,
+  );
 }

@@ -5,7 +5,6 @@ import { LIMITS } from "../limits.ts";
 import { FORMAT } from "../run/entries.ts";
 import type { RunStart } from "../run/state.ts";
 import type { RunDocument } from "../store/models.ts";
-import { fitsInDocument } from "../store/mongo.ts";
 import { checkInput } from "../workflow/needs.ts";
 import { scopeOf } from "../workflow/references.ts";
 import { conversationUpTo } from "./conversation.ts";
@@ -40,14 +39,14 @@ export async function acceptRun(runtime: Runtime, submission: Submission): Promi
   const earlier = previousRunId === undefined ? undefined : await conversationUpTo(runtime, org, previousRunId);
   const run = { ...newRun(id, submission), earlier };
 
-  if (!fitsInDocument(run, 2 * LIMITS.requestBytes))
+  if (Buffer.byteLength(run.input) > 2 * LIMITS.requestBytes)
     throw new Refusal("too_large", "body: is too large once its numbers are written out: send less");
 
   const problems = checkInput(pinned.plan, scopeOf({ id, input }));
   if (problems.length === 0 && (await store.runs.insert(run))) {
     await submission.beforeWake?.(id);
     // If the job is never added, the sweeper finds the run overdue.
-    void queue.wake(id, 0);
+    void queue.wake(id);
     log.info({ run_id: id, org, workflow_id: pinned.workflow?.id }, "run accepted");
     return { id };
   }

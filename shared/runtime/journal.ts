@@ -1,12 +1,14 @@
 import { parseStored, toJson } from "../json.ts";
+import { alarmsOf } from "../run/asking.ts";
 import type { Entry, Happening } from "../run/entries.ts";
 import { childId, orphansOf, unfinishedChildren } from "../run/family.ts";
 import { apply, startRun } from "../run/fold.ts";
 import { dueAt } from "../run/next.ts";
-import { iterationsOf, milestonesAfter, type Run } from "../run/state.ts";
+import { milestonesAfter, type Run } from "../run/state.ts";
 import { viewApprovalsInList } from "../run/views/approval.ts";
 import { progressOf } from "../run/views/status.ts";
 import type { Projection } from "../store/models.ts";
+import { fitsInDocument } from "../store/mongo.ts";
 import { post } from "./outbox.ts";
 import { reportToParent } from "./reports.ts";
 import type { Runtime } from "./runtime.ts";
@@ -92,6 +94,9 @@ export class Journal {
   async append(happening: Happening, at: number, fromOutside: boolean = false): Promise<"appended" | "superseded"> {
     const { id: runId, head, outcome, pending, children } = this.run;
     const entry = { ...happening, at };
+    // MongoDB's own refusal would look like an outage, and take the rest of its batch with it.
+    if (mayBeHuge(entry) && !fitsInDocument(entry))
+      throw new Error(`Entry ${head + 1} of ${runId} is too large to store`);
     // The sweeper is not looking at a run that is at rest, so a crash before `settle` must leave a mark to find.
     const unsettled =
       fromOutside || outcome !== undefined || pending.length > 0 || (children.size > 0 && dueAt(this.run, at) !== at);
@@ -110,7 +115,7 @@ export class Journal {
   }
 
   #take(entry: Entry, unsettled: boolean | undefined): void {
-    if (unsettled) this.#unsettled.push({ seq: this.run.head + 1, timer: timerOf(this.run, this.run.updatedAt) });
+    if (unsettled) this.#unsettled.push({ seq: this.run.head + 1, timer: timerOf(this.run) });
     this.size += sizeOf(entry);
     this.#fold(this.run, entry);
     if (milestonesAfter(this.run, this.run.head - 1).some((news) => "approval" in news)) this.#newsAt = this.run.head;
@@ -141,7 +146,7 @@ export class Journal {
     const due = dueAt(run, now);
     const marks = this.#unsettled;
 
-    if (due !== undefined) await (due > now ? queue.park(run.id, due) : queue.wake(run.id, iterationsOf(run)));
+    if (due !== undefined) await (due > now ? this.#park(due) : queue.wake(run.id, "front"));
     for (const { timer } of marks) if (timer !== undefined && timer !== due) await queue.dropTimer(run.id, timer);
     await post(this.#runtime, run, this.#settledAt);
     await Promise.all(orphansOf(run, this.#settledAt).map((call) => this.#cancelChild(childId(run, call))));
@@ -158,6 +163,15 @@ export class Journal {
     signals.runSettled(run.id);
   }
 
+  /** A decision that came just before found no timer to drop, and this one would stay for days. */
+  async #park(until: number): Promise<void> {
+    const { queue, store } = this.#runtime;
+    const { id: runId, head } = this.run;
+    await queue.park(runId, until);
+    const later = await store.traces.readFrom({ runId, seq: head + 1 });
+    if (later.length > 0) await queue.dropTimer(runId, until).then(() => queue.wake(runId, "front"));
+  }
+
   async #cancelChild(id: string): Promise<void> {
     const child = await Journal.open(this.#runtime, id, this.run.org, { patienceMs: this.#patienceMs });
     await child?.change(({ outcome }) =>
@@ -170,9 +184,9 @@ export class Journal {
   }
 }
 
-function timerOf(run: Run, now: number): number | undefined {
-  const due = dueAt(run, now);
-  return due === now ? undefined : due;
+/** The timer of a paused run, which may be days away. One for a back-off is left to fire. */
+function timerOf({ pending }: Run): number | undefined {
+  return pending.length > 0 ? Math.min(...pending.flatMap(alarmsOf).map(({ at }) => at)) : undefined;
 }
 
 function project(run: Run, due: number | undefined): Projection {
@@ -180,6 +194,8 @@ function project(run: Run, due: number | undefined): Projection {
   const approvals = oldest && toJson(viewApprovalsInList(run, run.pending));
   return { ...progressOf(run), seq: run.head, dueAt: due, approvals, askedAt: oldest?.askedAt };
 }
+
+const mayBeHuge = (entry: Entry): boolean => entry.type === "asked" || sizeOf(entry) > 1_000_000;
 
 function sizeOf(entry: Entry): number {
   const overhead = 500;

@@ -1,13 +1,15 @@
 import { describeProblems, type Problem, Refusal, refuseIfAny } from "../errors.ts";
+import { keyedRunId } from "../ids.ts";
 import { parseStored } from "../json.ts";
 import { LIMITS } from "../limits.ts";
 import type { RunStart } from "../run/state.ts";
 import type { Action, WorkflowAction } from "../workflow/action.ts";
+import { recipientInputsOf } from "../workflow/authorship.ts";
 import type { Surroundings } from "../workflow/builder.ts";
 import { compile } from "../workflow/compile.ts";
 import { type Definition, definitionSchema } from "../workflow/definition.ts";
 import { check } from "../workflow/fields.ts";
-import { inputSchemaOf } from "../workflow/needs.ts";
+import { inputSchemaOf, takesAnyInput } from "../workflow/needs.ts";
 import type { Plan } from "../workflow/plan.ts";
 import type { Provider } from "../workflow/provider.ts";
 import type { ReactProperties } from "../workflow/steps.ts";
@@ -109,6 +111,8 @@ class Planner {
           .slice(0, 64) || "workflow",
       description: published && parseStored<{ description?: string }>(published.body).description,
       parameters: inputSchemaOf(plan),
+      takesAnyInput: takesAnyInput(plan),
+      recipientInputs: recipientInputsOf(plan),
       on_unknown: "ask",
       timeout_ms: START_TIMEOUT_MS,
       workflow: { id: stored?._id ?? "", version: published?.version ?? null },
@@ -141,6 +145,18 @@ export function pinWorkflow(runtime: Runtime, org: string, idOrName: string, dra
     );
     return { ...pinned, workflow: { id: stored._id, version: chosen.version } };
   });
+}
+
+/** A repeat must find its run even if the workflow can no longer start one, or its sender would think that none ran. */
+export async function pinOfRepeat(
+  { store }: Runtime,
+  org: string,
+  key: string[] | undefined,
+  refusal: unknown,
+): Promise<Pinned> {
+  const first = key && refusal instanceof Refusal && (await store.runs.get(keyedRunId(org, key)));
+  if (!first) throw refusal;
+  return { planId: first.plan, plan: await store.plans.get(first.plan), workflow: first.workflow };
 }
 
 /** The objective comes in as the run's input, so that it is never expanded and like agents share a plan. */

@@ -28,9 +28,8 @@ export function isUnreachable(error: unknown): boolean {
 
 const MAX_DOCUMENT_BYTES = 16_000_000;
 
-/** `spare` is room that must be left for later changes to it. */
-export function fitsInDocument(document: object, spare: number = 0): boolean {
-  return mongoose.mongo.BSON.calculateObjectSize(document) + spare <= MAX_DOCUMENT_BYTES;
+export function fitsInDocument(document: object): boolean {
+  return mongoose.mongo.BSON.calculateObjectSize(document) <= MAX_DOCUMENT_BYTES;
 }
 
 export function isDuplicateKey(error: unknown): boolean {

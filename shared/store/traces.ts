@@ -2,7 +2,7 @@ import { randomBytes } from "node:crypto";
 import { batcher } from "../batcher.ts";
 import { type Entry, FORMAT } from "../run/entries.ts";
 import type { TraceDocument } from "./models.ts";
-import { assertReadable, type Collection, fitsInDocument, insertEach, persist } from "./mongo.ts";
+import { assertReadable, type Collection, insertEach, persist } from "./mongo.ts";
 
 /** An entry's place: `seq` counts from 1. */
 export interface Position {
@@ -42,8 +42,6 @@ export class Traces {
     const token = TOKEN_PREFIX + (tokensMade++).toString(36);
     const document: TraceDocument = { _id: traceId(position), format: FORMAT, token, ...entry };
     if (unsettled) document.unsettled = true;
-    // MongoDB's own refusal would look like an outage, and take the rest of its batch with it.
-    if (!fitsInDocument(document)) throw new Error(`The entry ${document._id} is too large to store`);
 
     // After a time-out, finding nothing proves nothing: the write may be on its way. Only sending it again settles it.
     return persist(patienceMs, async () => {

@@ -75,6 +75,10 @@ export interface WorkflowAction extends Pick<Action, keyof typeof common> {
   kind: "workflow";
   workflow: { id: string; version: number | null };
   planId: string;
+  /** It refers to its input as a whole, or not at all, so no name in it can be called a mistake. */
+  takesAnyInput: boolean;
+  /** The inputs that say who is asked for approval. */
+  recipientInputs: string[];
 }
 
 export type Callable = Action | WorkflowAction;

@@ -1,26 +1,56 @@
+// A model never chooses who is asked for approval: not by its answer, and not by what it passes to a child run.
+import { isObject, type Json } from "../json.ts";
 import { openChannelsOf } from "./needs.ts";
-import { allSteps, type Plan, type Step } from "./plan.ts";
+import { allSteps, type Plan, type Step, toolsOf } from "./plan.ts";
 import { referencesIn } from "./references.ts";
 import { rootOf } from "./template.ts";
+
+/** Stands for the model's own argument. No definition can refer to it. */
+const MODEL = "(model)";
 
 const mayBeAModels = (step: Step): boolean =>
   step.type === "agent" ||
   (step.type === "call" && (step.tool.action.kind === "llm" || step.tool.action.kind === "workflow")) ||
   (step.type === "foreach" && step.body.steps.some(mayBeAModels));
 
-/** The names in a plan's scope whose values a model may have written. */
-function namesWrittenByModels(plan: Plan): Set<string> {
-  const names = new Set<string>();
-  for (const step of allSteps(plan)) {
-    if (step.outputKey && mayBeAModels(step)) names.add(step.outputKey);
-    if (step.type === "foreach" && referencesIn(step.items).some((path) => names.has(rootOf(path))))
-      names.add(step.variable);
-  }
-  return names;
+/** The paths that decide who is asked, in this step or in a run that it starts. */
+function recipientPaths(step: Step): string[] {
+  const below = toolsOf(step).flatMap(({ action, bind }) => {
+    const given = step.type === "call" ? step.arguments : bind;
+    return (action.kind === "workflow" ? action.recipientInputs : []).flatMap((name) =>
+      pathsGivenFor(name, given, step),
+    );
+  });
+  return [...referencesIn(openChannelsOf(step)), ...below];
 }
 
-/** The steps in which a model could choose who is asked for approval. */
+function pathsGivenFor(name: string, given: Json, step: Step): string[] {
+  if (!isObject(given)) return referencesIn(given).map((path) => `${path}.${name}`);
+  if (Object.hasOwn(given, name)) return referencesIn(given[name]);
+  return step.type === "agent" ? [MODEL] : [];
+}
+
+/** The same for each step, with a loop's item traced back to its list. */
+function recipientSources(plan: Plan): [Step, string[]][] {
+  const loops = allSteps(plan).filter((step) => step.type === "foreach");
+  const traced = (paths: string[]): string[] => {
+    for (const loop of loops.toReversed()) {
+      if (paths.some((path) => rootOf(path) === loop.variable)) paths.push(...referencesIn(loop.items));
+    }
+    return paths;
+  };
+  return allSteps(plan).map((step) => [step, traced(recipientPaths(step))]);
+}
+
+/** The inputs that a parent must not leave to a model. */
+export function recipientInputsOf(plan: Plan): string[] {
+  const inputs = recipientSources(plan).flatMap(([, paths]) => paths.filter((path) => rootOf(path) === "input"));
+  return [...new Set(inputs.flatMap((path) => path.split(".")[1] ?? []))];
+}
+
 export function stepsWithModelsRecipients(plan: Plan): Step[] {
-  const names = namesWrittenByModels(plan);
-  return allSteps(plan).filter((step) => referencesIn(openChannelsOf(step)).some((path) => names.has(rootOf(path))));
+  const written = [MODEL, ...allSteps(plan).flatMap((step) => (mayBeAModels(step) ? (step.outputKey ?? []) : []))];
+  return recipientSources(plan).flatMap(([step, paths]) =>
+    paths.some((path) => written.includes(rootOf(path))) ? step : [],
+  );
 }

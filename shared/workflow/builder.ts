@@ -30,6 +30,12 @@ export type ToolUse = ToolReference & { at: string; place: string; settings?: Js
 /** Types that other products have and Pawl has not. */
 const FOREIGN_TYPES = ["matcher", "custom-table", "db", "PbotForm"];
 
+const ADVICE = new Map([
+  ["web_search", 'define one of that name with POST /actions, with the kind "web_search" and an engine'],
+  ["foreach", 'a loop has the type "loop" and the mode "foreach"'],
+  ["react", 'an agent has the type "loop" and the mode "react"'],
+]);
+
 /** Takes the place of an action that was not found, so that the rest can still be checked. Its plan is refused. */
 const standIn = (action_name: string): Action => ({
   kind: "llm",
@@ -154,12 +160,15 @@ export class Builder {
     const action = this.#surroundings.actions.get(name);
     if (action && settings && action.kind !== name) return `the action "${name}" must be of the kind ${name}`;
     if (FOREIGN_TYPES.includes(name)) return action ?? `"${name}" is not supported by this version of Pawl`;
-    return action ?? `there is no action "${name}": create it with POST /actions`;
+    return (
+      action ?? `there is no action "${name}": ${ADVICE.get(name) ?? "define it, with POST /actions or pawl apply"}`
+    );
   }
 
   #checkNames(action: Callable, given: JsonObject, place: string): void {
     const { properties, additionalProperties } = parametersOf(action);
-    const unknown = Object.keys(given).filter((name) => !additionalProperties && !Object.hasOwn(properties, name));
+    const isOpen = action.kind === "workflow" ? action.takesAnyInput : additionalProperties;
+    const unknown = Object.keys(given).filter((name) => !isOpen && !Object.hasOwn(properties, name));
     for (const name of unknown) this.report(place + name, `"${action.action_name}" has no such parameter`);
   }
 }

@@ -32,7 +32,7 @@ function checkPlan(builder: Builder, plan: Plan): void {
   for (const step of stepsWithModelsRecipients(plan)) {
     builder.report(
       `${builder.places.get(step.id)}notify`,
-      "may refer to @input or to an earlier plain step, never to what a model says",
+      "may refer to @input or to an earlier plain step, never to what a model says: for a workflow as a tool, bind the input that names its reviewers",
     );
   }
   if (depthOf(plan) > LIMITS.loopDepth)

@@ -132,7 +132,7 @@ export function checkInput(plan: Plan, scope: JsonObject): Problem[] {
   const problems = certainSteps(plan).flatMap((step) => checkScope(step, scope, isInput));
   const advised = problems.map(({ field, message }) => ({
     field,
-    message: message === NO_VALUE ? `${message}: add it to the body, which is itself the input` : message,
+    message: message === NO_VALUE ? `${message}: add it to the input (for execute, the body itself)` : message,
   }));
   return [...new Map(advised.map((problem) => [problem.field, problem])).values()];
 }
@@ -152,4 +152,12 @@ export function inputSchemaOf(plan: Plan): JsonObject {
     required: namesIn(certainSteps(plan).filter(({ type }) => type !== "branch")),
     additionalProperties: true,
   };
+}
+
+export function takesAnyInput(plan: Plan): boolean {
+  const paths = allSteps(plan)
+    .flatMap(referencesOf)
+    .map(({ path }) => path)
+    .filter(isInput);
+  return paths.length === 0 || paths.includes("input");
 }

@@ -25,6 +25,8 @@ export interface Wired {
 export const nodePlace = (id: string): string => `definition.nodes.${id}`;
 
 const TOOL_CARDS = ["action", "workflow", "web_search"];
+/** What canvases call a card's one exit. Any other handle promises a choice that the card does not make. */
+const ONLY_WAY_OUT = ["output", "out", "next", "done", "source", "bottom", "right"];
 const SLOT = /^slot-\d+$/;
 
 /** Holds for every run. */
@@ -89,6 +91,9 @@ function connect(source: Wired, target: Wired, { sourceHandle, targetHandle }: E
     return isTool ? undefined : `"${source.id}" cannot be a tool: only ${TOOL_CARDS.join(", ")} cards can`;
   }
   const exit = exitOf(source, sourceHandle);
+  if (!exit && source.type !== "condition") {
+    return `"${source.id}" has no handle "${sourceHandle}": leave it out, and to choose a way use a condition card`;
+  }
   if (!exit) return `an edge from the condition "${source.id}" needs the sourceHandle "true" or "false"`;
   if (source.type === "end") return `nothing can follow the end card "${source.id}"`;
   if (target.type === "start") return "nothing can lead to the start card";
@@ -103,5 +108,6 @@ function exitOf({ type, card }: Wired, handle: Edge["sourceHandle"]): Exit | und
   // A type that Pawl lacks may be another product's condition.
   if (!card && (handle === "true" || handle === "false")) return handle;
   if (type === "condition") return handle === "true" || handle === "false" ? handle : undefined;
-  return type === "foreach" && handle === "each" ? handle : "next";
+  if (type === "foreach" && handle === "each") return handle;
+  return !handle || !card || ONLY_WAY_OUT.includes(handle) ? "next" : undefined;
 }

@@ -28,7 +28,7 @@ describe.concurrent("a waiting run", () => {
     await app.stopWorkers();
 
     await app.approve(run_id);
-    expect(await app.jobs()).toMatchObject([{ name: "step", state: "prioritized", data: { run: run_id } }]);
+    expect(await app.jobs()).toMatchObject([{ name: "step", state: "waiting", data: { run: run_id } }]);
 
     await app.addWorker();
     await app.until(run_id, "completed");
@@ -51,7 +51,7 @@ describe.concurrent("a waiting run", () => {
     const { run_id } = await app.run();
     const trace = await app.traceOf(run_id);
 
-    await app.runtime.queue.wake(run_id, 0);
+    await app.runtime.queue.wake(run_id);
     await app.runtime.queue.wake("run_that_never_was", 0);
 
     await eventually(async () => expect(await app.jobs()).toMatchObject([{ state: "delayed" }]));

@@ -60,18 +60,17 @@ describe.concurrent("a sweep", () => {
     expect(await app.jobs()).toEqual([]);
   });
 
-  test("gives a run that was accepted without a job just one, which does not jump the queue", async () => {
+  test("gives a run that was accepted without a job just one", async () => {
     await using app = await startInspectedApp({ worker: false });
     const sweeper = await soleSweeper(app);
     const runId = await app.start();
     await eventually(async () => expect(await app.jobs()).toHaveLength(1));
-    const [{ priority }] = await app.jobs();
     await loseJobs(app);
 
     await sweeper.sweep(aMinuteOn());
     await sweeper.sweep(aMinuteOn());
 
-    expect(await app.jobs()).toMatchObject([{ name: "step", state: "prioritized", data: { run: runId }, priority }]);
+    expect(await app.jobs()).toMatchObject([{ name: "step", state: "waiting", data: { run: runId } }]);
   });
 
   test("wakes a paused run whose timer is lost, but only once it is due", async () => {
@@ -97,7 +96,8 @@ describe.concurrent("a sweep", () => {
       await app.db.command({ profile: 0 });
       const queries = await app.db.collection("system.profile").find({ op: "query" }).toArray();
       await app.db.dropCollection("system.profile");
-      expect(queries).not.toEqual([]);
+      // The profiler drops an entry rather than wait for a lock, and a sweep makes two queries.
+      if (queries.length < 2) return costOfSweep();
       return queries.reduce((sum, query) => sum + Math.max(query.keysExamined, query.docsExamined), 0);
     }
 

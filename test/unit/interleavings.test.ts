@@ -26,7 +26,13 @@ const ACTIONS = new Map(
     actionSchema.parse({ action_name, kind: "http", url: "https://shop.example/{{n}}", timeout_ms: 1_000, ...fields }),
   ]),
 );
-const HELPER = { kind: "workflow", action_name: "helper", parameters: { properties: { n: {} } }, timeout_ms: 1_000 };
+const HELPER = {
+  kind: "workflow",
+  action_name: "helper",
+  parameters: { properties: { n: {} } },
+  timeout_ms: 1_000,
+  recipientInputs: [],
+};
 const TOOLS = [...ACTIONS.keys(), "helper"];
 
 /** One of these, each as often as its weight says. */

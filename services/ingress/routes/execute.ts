@@ -2,11 +2,11 @@ import type { Request, Response } from "express";
 import type { ResponseOf } from "../../../shared/api/route.ts";
 import type { executeRoutes } from "../../../shared/api/run-routes.ts";
 import { invalid, Refusal } from "../../../shared/errors.ts";
-import { keyedRunId } from "../../../shared/ids.ts";
 import { type JsonObject, sameJson, toJson } from "../../../shared/json.ts";
 import { statusOf } from "../../../shared/run/state.ts";
 import { acceptRun } from "../../../shared/runtime/accept.ts";
-import { type Pinned, pinAgent, pinWorkflow } from "../../../shared/runtime/pinning.ts";
+import { type Pinned, pinAgent, pinOfRepeat, pinWorkflow } from "../../../shared/runtime/pinning.ts";
+import type { RunDocument } from "../../../shared/store/models.ts";
 import type { Caller } from "../auth.ts";
 import type { Handlers, IngressContext } from "../handler.ts";
 import { briefly, inFull, openRun } from "../journals.ts";
@@ -51,23 +51,16 @@ export const executeHandlers: Handlers<typeof executeRoutes> = {
   },
 };
 
-/** A repeat must find its run even if the workflow can no longer start one, or its sender would think that none ran. */
-async function pinOrRecall(
+function pinOrRecall(
   { context, caller: { org }, request }: Submission,
   idOrName: string,
   draft: boolean,
 ): Promise<Pinned> {
-  try {
-    return await pinWorkflow(context, org, idOrName, draft);
-  } catch (error) {
+  return pinWorkflow(context, org, idOrName, draft).catch(async (error) => {
     const key = request.get("idempotency-key");
-    if (!key || !(error instanceof Refusal)) throw error;
-    const { definitions, runs, plans } = context.store;
-    const workflowId = (await definitions.find({ org, kind: "workflow" }, idOrName))?._id ?? idOrName;
-    const first = await runs.get(keyedRunId(org, [workflowId, key]));
-    if (!first) throw error;
-    return { planId: first.plan, plan: await plans.get(first.plan), workflow: first.workflow };
-  }
+    const stored = key ? await context.store.definitions.find({ org, kind: "workflow" }, idOrName) : undefined;
+    return pinOfRepeat(context, org, key ? [stored?._id ?? idOrName, key] : undefined, error);
+  });
 }
 
 async function start(
@@ -106,11 +99,12 @@ async function accept(
     previousRunId: query.previous_run_id,
     beforeWake,
   });
-  if (
-    repeats &&
-    !(sameJson(repeats.input, toJson(input)) && repeats.earlier?.at(-1)?.runId === query.previous_run_id)
-  ) {
-    const message = "This Idempotency-Key was used with another body: use a new key for a new run.";
+  const isSame = ({ input: first, earlier, workflow }: RunDocument): boolean =>
+    sameJson(first, toJson(input)) &&
+    earlier?.at(-1)?.runId === query.previous_run_id &&
+    (workflow?.version === null) === (pinned.workflow?.version === null);
+  if (repeats && !isSame(repeats)) {
+    const message = "This Idempotency-Key was used for another request: use a new key for a new run.";
     throw new Refusal("idempotency_conflict", message, { run_id: id });
   }
   return { id, isNew: !repeats };

@@ -3,7 +3,7 @@ import { Refusal } from "../../../shared/errors.ts";
 import { ORG_ID } from "../../../shared/ids.ts";
 import { parseStored } from "../../../shared/json.ts";
 import { acceptRun } from "../../../shared/runtime/accept.ts";
-import { pinWorkflow } from "../../../shared/runtime/pinning.ts";
+import { pinOfRepeat, pinWorkflow } from "../../../shared/runtime/pinning.ts";
 import type { Runtime } from "../../../shared/runtime/runtime.ts";
 import { isDefinitionId, ownerOf } from "../../../shared/store/definitions.ts";
 import { type Arrival, SCHEMES } from "../../../shared/triggers/schemes.ts";
@@ -23,18 +23,15 @@ export const receiveHook: Handler<typeof triggerRoutes.receive> = async (checked
   response.status(200);
   const event = scheme.read(arrival);
   if (event === "ping") return { ignored: "ping" };
-  const { input, key } = event;
+  const { input } = event;
   const isWanted = !trigger.condition || evaluate(trigger.condition, { input });
   if (!isWanted) return { ignored: isWanted === false ? "condition_false" : "condition_unknown" };
 
-  const pinned = await pinWorkflow(context, org, trigger.workflow_id, false);
-  const run = await acceptRun(context, {
-    org,
-    pinned,
-    input,
-    tags: trigger.tags,
-    key: key === undefined ? undefined : [id, key],
-  });
+  const key = event.key === undefined ? undefined : [id, event.key];
+  const pinned = await pinWorkflow(context, org, trigger.workflow_id, false).catch((error) =>
+    pinOfRepeat(context, org, key, error),
+  );
+  const run = await acceptRun(context, { org, pinned, input, tags: trigger.tags, key });
   response.status(202);
   return { run_id: run.id };
 };

@@ -3,6 +3,7 @@ import type { TriggerView, triggerRoutes } from "../../../shared/api/trigger-rou
 import { type Config, publicUrl } from "../../../shared/config.ts";
 import { invalid, refuseIfAny } from "../../../shared/errors.ts";
 import { parseStored, toJson } from "../../../shared/json.ts";
+import { pinWorkflow } from "../../../shared/runtime/pinning.ts";
 import { type Content, ownerOf } from "../../../shared/store/definitions.ts";
 import type { DefinitionDocument, ScheduleState } from "../../../shared/store/models.ts";
 import { isoTime } from "../../../shared/text.ts";
@@ -10,6 +11,8 @@ import { checkTimetable, tickAfter } from "../../../shared/triggers/cron.ts";
 import { SCHEMES } from "../../../shared/triggers/schemes.ts";
 import type { ScheduleTrigger, Trigger, WebhookTrigger } from "../../../shared/triggers/trigger.ts";
 import { check, name as nameSchema } from "../../../shared/workflow/fields.ts";
+import { checkInput } from "../../../shared/workflow/needs.ts";
+import { scopeOf } from "../../../shared/workflow/references.ts";
 import type { Handlers } from "../handler.ts";
 import { type Asking, Shelves, stamps } from "../shelves.ts";
 import { receiveHook } from "./hooks.ts";
@@ -35,7 +38,12 @@ async function revise(asking: Asking, name: string, given: Trigger, old?: Defini
   const { context, caller } = asking;
   const workflow = await context.store.definitions.get({ org: caller.org, kind: "workflow" }, given.workflow_id);
   const body = toJson({ ...given, workflow_id: workflow._id, name: undefined, secret: undefined });
-  if (given.type === "schedule") return { content: { name, body, schedule: scheduleOf(given, old) } };
+  if (given.type === "schedule") {
+    // Nobody is there to be told at a tick, so an input that can start nothing is refused now.
+    const pinned = workflow.published && (await pinWorkflow(context, caller.org, workflow._id, false));
+    if (pinned) refuseIfAny(checkInput(pinned.plan, scopeOf({ id: "", input: given.input ?? {} })));
+    return { content: { name, body, schedule: scheduleOf(given, old) } };
+  }
 
   const chosen = given.secret ?? keptSecret(asking, old);
   const secret = chosen ?? SCHEMES[given.scheme].newSecret();
