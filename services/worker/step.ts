@@ -18,14 +18,14 @@ export async function step(context: WorkerContext, journal: Journal): Promise<St
         await shift.make(move, now);
       } else if (shift.busy.size > 0) {
         // Nobody should wait for a slow call to hear of an approval.
-        if (journal.hasNews) await journal.settle(now);
+        if (journal.hasNews) await journal.settle(now, true);
         await shift.attend();
       } else if (move.kind === "park" || move.kind === "finish") {
         await journal.settle(now);
         logRest(context, run);
         return "at rest";
       } else {
-        if (journal.isUnsettled || journal.hasNews) await journal.settle(now);
+        if (journal.isUnsettled || journal.hasNews) await journal.settle(now, true);
         return "handed on";
       }
     }

@@ -140,13 +140,14 @@ export class Journal {
   }
 
   /** Makes the queue, the deliveries, its parent and children and the projection agree with the trace. Anyone may do it, any number of times. */
-  async settle(now: number): Promise<void> {
+  async settle(now: number, keepsItsJob: boolean = false): Promise<void> {
     const { queue, store, signals } = this.#runtime;
     const { run } = this;
-    const due = dueAt(run, now);
+    // A run whose job is in hand needs no other, and stays in the sweeper's sight.
+    const due = keepsItsJob ? now : dueAt(run, now);
     const marks = this.#unsettled;
 
-    if (due !== undefined) await (due > now ? this.#park(due) : queue.wake(run.id, "front"));
+    if (due !== undefined && !keepsItsJob) await (due > now ? this.#park(due) : queue.wake(run.id, "front"));
     for (const { timer } of marks) if (timer !== undefined && timer !== due) await queue.dropTimer(run.id, timer);
     await post(this.#runtime, run, this.#settledAt);
     await Promise.all(orphansOf(run, this.#settledAt).map((call) => this.#cancelChild(childId(run, call))));

@@ -107,7 +107,11 @@ function toErrorCard(loop?: object) {
     { id: "charge", type: "action", data: { action: "charge", arguments: { n: 1 } } },
     { id: "error", type: "end", data: { status: "error" } },
   ];
-  const edges = nodes.slice(1).map(({ id }, n) => ({ source: nodes[n].id, sourceHandle: "each", target: id }));
+  const edges = nodes.slice(1).map(({ id }, n) => ({
+    source: nodes[n].id,
+    sourceHandle: nodes[n].type === "foreach" ? "each" : undefined,
+    target: id,
+  }));
   return { nodes, edges };
 }
 

@@ -58,8 +58,9 @@ function pinOrRecall(
 ): Promise<Pinned> {
   return pinWorkflow(context, org, idOrName, draft).catch(async (error) => {
     const key = request.get("idempotency-key");
-    const stored = key ? await context.store.definitions.find({ org, kind: "workflow" }, idOrName) : undefined;
-    return pinOfRepeat(context, org, key ? [stored?._id ?? idOrName, key] : undefined, error);
+    if (!key || !(error instanceof Refusal)) throw error;
+    const stored = await context.store.definitions.find({ org, kind: "workflow" }, idOrName);
+    return pinOfRepeat(context, org, [stored?._id ?? idOrName, key], error);
   });
 }
 

@@ -39,10 +39,11 @@ async function revise(asking: Asking, name: string, given: Trigger, old?: Defini
   const workflow = await context.store.definitions.get({ org: caller.org, kind: "workflow" }, given.workflow_id);
   const body = toJson({ ...given, workflow_id: workflow._id, name: undefined, secret: undefined });
   if (given.type === "schedule") {
+    const schedule = scheduleOf(given, old);
     // Nobody is there to be told at a tick, so an input that can start nothing is refused now.
     const pinned = workflow.published && (await pinWorkflow(context, caller.org, workflow._id, false));
     if (pinned) refuseIfAny(checkInput(pinned.plan, scopeOf({ id: "", input: given.input ?? {} })));
-    return { content: { name, body, schedule: scheduleOf(given, old) } };
+    return { content: { name, body, schedule } };
   }
 
   const chosen = given.secret ?? keptSecret(asking, old);
