@@ -54,7 +54,7 @@ export function consume(
     await queue.wake(runId);
   }
 
-  const connection = connect(place, { ...PATIENT, enableAutoPipelining: true });
+  const connection = connect(place, PATIENT);
   const worker = new Worker(QUEUE_NAME, process, {
     connection,
     prefix: place.prefix,
