@@ -1,6 +1,7 @@
 import { once } from "node:events";
-import { createServer } from "node:http";
+import { createServer, IncomingMessage, type Server, ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
+import type { Express } from "express";
 import { listeningUrl } from "../../shared/config.ts";
 import { Refusal } from "../../shared/errors.ts";
 import type { Runtime, Service } from "../../shared/runtime/runtime.ts";
@@ -16,7 +17,7 @@ export async function startIngress(runtime: Runtime): Promise<Service & { url: s
   const { HOST, PORT } = runtime.config;
   const watchers = new Watchers(runtime);
   const listeners = new Listeners(runtime.signals);
-  const server = createServer({ keepAliveTimeout: KEEP_ALIVE_MS }, createApp({ ...runtime, watchers, listeners }));
+  const server = serverFor(createApp({ ...runtime, watchers, listeners }));
   server.listen({ host: HOST, port: PORT, backlog: 4_096 });
   await once(server, "listening").catch((error) => {
     watchers.close();
@@ -42,4 +43,13 @@ export async function startIngress(runtime: Runtime): Promise<Service & { url: s
       clearInterval(closingIdle);
     },
   };
+}
+
+/** Express swaps the prototype of each request and response, which slows all that touches them. These are born with it. */
+function serverFor(app: Express): Server {
+  class Request extends IncomingMessage {}
+  class Response<Of extends IncomingMessage> extends ServerResponse<Of> {}
+  app.request = Object.setPrototypeOf(Request.prototype, app.request);
+  app.response = Object.setPrototypeOf(Response.prototype, app.response);
+  return createServer({ keepAliveTimeout: KEEP_ALIVE_MS, IncomingMessage: Request, ServerResponse: Response }, app);
 }
