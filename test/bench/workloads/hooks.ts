@@ -1,8 +1,10 @@
 import { SENDERS } from "../../support/senders.ts";
 import { expectSame, inParallel } from "../agent.ts";
 import type { Client } from "../client.ts";
+import { toolOf } from "../script.ts";
 import { now, percentile, type Workload } from "../workload.ts";
 
+const WORKFLOW = toolOf({ calls: 0 });
 /** One way to start a run. */
 interface Door {
   label: string;
@@ -21,7 +23,12 @@ export const hooks: Workload = {
   shape: `an ingress and no worker; the median of ${ROUNDS} rounds of ${REQUESTS} events of 2 kB, from 64 senders`,
   ownWorkers: true,
   async measure({ api, warmup }) {
-    const execute: Door = { label: "execute", path: "/workflows/bench/execute", headersFor: () => ({}), rates: [] };
+    const execute: Door = {
+      label: "execute",
+      path: `/workflows/${WORKFLOW}/execute`,
+      headersFor: () => ({}),
+      rates: [],
+    };
     const doors = [execute, ...(await triggersOn(api))];
     for (const door of doors) await acceptedPerSecond(api, door, warmup);
     // They take turns, so that the growing collection weighs on all alike.
@@ -37,7 +44,7 @@ export const hooks: Workload = {
 
 function triggersOn(api: Client): Promise<Door[]> {
   const doors = Object.entries(SENDERS).map(async ([scheme, sender]): Promise<Door> => {
-    const trigger = { workflow_id: "bench", type: "webhook", scheme };
+    const trigger = { workflow_id: WORKFLOW, type: "webhook", scheme };
     const { url, secret } = await api.json<{ url: string; secret: string }>("/triggers", trigger);
     const headersFor: Door["headersFor"] = (body, id) => sender(secret, body, { id });
     return { label: `webhook, ${scheme}`, path: new URL(url).pathname, headersFor, rates: [] };
