@@ -32,8 +32,8 @@ interface HandedOn {
  * The same job, which nobody has taken in between, a moment later: no other worker can have stepped the run, so its
  * trace need not be read. A cancel in that moment still stops every tool, since the next append loses to it.
  */
-function comesStraightBack({ id, turn }: StepJob, { job, at }: HandedOn): boolean {
-  return id === job.id && turn === job.turn + 1 && Date.now() - at < MOMENT_MS;
+function comesStraightBack({ id, timesTaken }: StepJob, { job, at }: HandedOn): boolean {
+  return id === job.id && timesTaken === job.timesTaken + 1 && Date.now() - at < MOMENT_MS;
 }
 
 /** Takes a worker's jobs: one step of a run at a time, on a cached fold where there is one. */
@@ -59,7 +59,7 @@ export class Desk {
     const ahead = isSuspect ? [...this.#inHand.values()] : [this.#inHand.get(job.runId), this.#suspect];
     const work = Promise.all(ahead)
       .then(() => (isSuspect ? this.#stepAlone(job) : this.#step(job)))
-      .catch((error) => this.#recover(job.runId, error).then(() => "at rest" as const))
+      .catch((error) => this.#recover(job.runId, error).then(() => undefined))
       .then((end) => {
         if (this.#inHand.get(job.runId) === work) this.#inHand.delete(job.runId);
         return end;
@@ -80,16 +80,16 @@ export class Desk {
     this.#cache.delete(job.runId);
     if (cached && !comesStraightBack(job, cached)) await cached.journal.catchUp();
     const journal = cached?.journal ?? (await this.#open(job.runId));
-    if (!journal || (await step(this.#context, journal)) === "at rest") return "at rest";
+    if (!journal || (await step(this.#context, journal)) === "at rest") return undefined;
     this.#cache.set(job.runId, { journal, job, at: Date.now() });
-    return "handed on";
+    return journal.run;
   }
 
   /** Its neighbours stall as often as a run that kills its worker does. Only alone can it be told from them. */
   async #stepAlone(job: StepJob): Promise<StepEnd> {
     if (job.timesAlone >= CRASHES_ALONE_BEFORE_FAILING) {
       await this.#fail(job.runId, KILLS_ITS_WORKER);
-      return "at rest";
+      return undefined;
     }
     this.#context.log.warn(
       { run_id: job.runId, stalls: job.stalls },

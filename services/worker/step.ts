@@ -1,4 +1,3 @@
-import type { StepEnd } from "../../shared/queue/consumer.ts";
 import { next } from "../../shared/run/next.ts";
 import type { Run } from "../../shared/run/state.ts";
 import { progressOf } from "../../shared/run/views/status.ts";
@@ -7,7 +6,7 @@ import type { WorkerContext } from "./context.ts";
 import { Shift } from "./shift.ts";
 
 /** Advances a run by one iteration: think, gate, act, and then hand it on through the queue or let it rest. */
-export async function step(context: WorkerContext, journal: Journal): Promise<StepEnd> {
+export async function step(context: WorkerContext, journal: Journal): Promise<"handed on" | "at rest"> {
   const { run } = journal;
   const shift = new Shift(context, journal);
   try {

@@ -7,7 +7,7 @@ export interface StepJob {
   runId: string;
   id: string;
   /** How often any worker has taken this job, this time included. */
-  turn: number;
+  timesTaken: number;
   /** How often a worker died or froze while it held this job. */
   stalls: number;
   timesAlone: number;
@@ -15,9 +15,10 @@ export interface StepJob {
   noteAlone(): Promise<void>;
 }
 
-export type StepEnd = "handed on" | "at rest";
+/** The run, if it needs another step at once. */
+export type StepEnd = { org: string } | undefined;
 
-/** A run keeps the front of the line for this many steps. Then it joins the back like a new one, so that none starves. */
+/** A run keeps the front of the line for this many steps. Then it takes its turn like a new one, so that none starves. */
 const HEAD_START = 8;
 /** How BullMQ is told that a job is waiting again, and not finished. */
 const PUT_BACK = new WaitingError();
@@ -38,20 +39,21 @@ export function consume(
   async function process(job: Job<JobData>, token?: string): Promise<void> {
     const { run: runId, timesAlone = 0 } = job.data;
     if (job.name === "timer") return void (await queue.wake(runId));
-    const { id, timestamp, attemptsStarted: turn, stalledCounter: stalls } = job;
+    const { id, timestamp, attemptsStarted: timesTaken, stalledCounter: stalls } = job;
     const noteAlone = (): Promise<void> => job.updateData({ run: runId, timesAlone: timesAlone + 1 });
-    if ((await step({ runId, id: `${id}@${timestamp}`, turn, stalls, timesAlone, noteAlone })) === "at rest") return;
+    const handedOn = await step({ runId, id: `${id}@${timestamp}`, timesTaken, stalls, timesAlone, noteAlone });
+    if (!handedOn) return;
 
     // Putting the job back at the front costs Redis half of what a new one does. It fails if the job was lost meanwhile.
     const isPutBack =
-      turn < HEAD_START &&
+      timesTaken < HEAD_START &&
       stalls === 0 &&
       (await job.moveToWait(token).then(
         () => true,
         () => false,
       ));
     if (isPutBack) throw PUT_BACK;
-    await queue.wake(runId);
+    await queue.enqueue(runId, handedOn.org);
   }
 
   const connection = connect(place, PATIENT);

@@ -15,16 +15,12 @@ export interface NewJob {
   opts: JobsOptions;
 }
 
-/** Someone who has just decided, or a child that has just ended, should not wait behind a backlog of new runs. */
-export type Place = "front" | "back";
-
-/** One per run at a time: an add is dropped while one waits, and held back while one is active. */
-export function stepJob(run: string, place: Place): NewJob {
-  return {
-    name: "step",
-    data: { run },
-    opts: { lifo: place === "front", deduplication: { id: run, keepLastIfActive: true } },
-  };
+/**
+ * One per run at a time: an add is dropped while one waits, and held back while one is active. Without a `turn` it goes
+ * ahead of all that have one.
+ */
+export function stepJob(run: string, turn?: number): NewJob {
+  return { name: "step", data: { run }, opts: { priority: turn, deduplication: { id: run, keepLastIfActive: true } } };
 }
 
 export const timerId = (run: string, dueAt: number): string => `${run}-${dueAt}`;

@@ -3,8 +3,9 @@ import type { Redis } from "ioredis";
 import { batcher } from "../batcher.ts";
 import type { Logger } from "../log.ts";
 import { messageOf } from "../text.ts";
-import { type JobData, type NewJob, type Place, QUEUE_NAME, stepJob, timerId, timerJob } from "./jobs.ts";
+import { type JobData, type NewJob, QUEUE_NAME, stepJob, timerId, timerJob } from "./jobs.ts";
 import type { RedisPlace } from "./redis.ts";
+import { dealTurns } from "./turns.ts";
 
 /**
  * Adds and drops jobs. Nothing here throws when Redis is away: whatever a job would have said, MongoDB says too, and
@@ -27,8 +28,20 @@ export class StepQueue {
     return jobs.map(() => added !== undefined);
   });
 
-  wake(runId: string, place: Place = "back"): Promise<boolean> {
-    return this.#add(stepJob(runId, place));
+  readonly #dealTurn = batcher(
+    async (orgs: string[]) =>
+      (await this.#ifReachable(() => dealTurns(this.#redis, this.#queue.toKey("prioritized"), orgs))) ?? [],
+  );
+
+  /** Puts a run in line, at its organisation's next turn. */
+  async enqueue(runId: string, org: string): Promise<boolean> {
+    const turn = await this.#dealTurn(org);
+    return turn !== undefined && this.#add(stepJob(runId, turn));
+  }
+
+  /** For a run that has waited already: after a decision, a timer or a child's report, it goes ahead of the line. */
+  wake(runId: string): Promise<boolean> {
+    return this.#add(stepJob(runId));
   }
 
   park(runId: string, until: number): Promise<boolean> {

@@ -46,7 +46,7 @@ export async function acceptRun(runtime: Runtime, submission: Submission): Promi
   if (problems.length === 0 && (await store.runs.insert(run))) {
     await submission.beforeWake?.(id);
     // If the job is never added, the sweeper finds the run overdue.
-    void queue.wake(id);
+    void queue.enqueue(id, org);
     log.info({ run_id: id, org, workflow_id: pinned.workflow?.id }, "run accepted");
     return { id };
   }

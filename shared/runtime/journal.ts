@@ -147,7 +147,7 @@ export class Journal {
     const due = keepsItsJob ? now : dueAt(run, now);
     const marks = this.#unsettled;
 
-    if (due !== undefined && !keepsItsJob) await (due > now ? this.#park(due) : queue.wake(run.id, "front"));
+    if (due !== undefined && !keepsItsJob) await (due > now ? this.#park(due) : queue.wake(run.id));
     for (const { timer } of marks) if (timer !== undefined && timer !== due) await queue.dropTimer(run.id, timer);
     await post(this.#runtime, run, this.#settledAt);
     await Promise.all(orphansOf(run, this.#settledAt).map((call) => this.#cancelChild(childId(run, call))));
@@ -170,7 +170,7 @@ export class Journal {
     const { id: runId, head } = this.run;
     await queue.park(runId, until);
     const later = await store.traces.readFrom({ runId, seq: head + 1 });
-    if (later.length > 0) await queue.dropTimer(runId, until).then(() => queue.wake(runId, "front"));
+    if (later.length > 0) await queue.dropTimer(runId, until).then(() => queue.wake(runId));
   }
 
   async #cancelChild(id: string): Promise<void> {

@@ -38,5 +38,5 @@ async function deliver(
   await appended.finally(() => lastInLine.get(runId) === appended && lastInLine.delete(runId));
 
   signals.runSettled(runId);
-  await queue.wake(runId, "front");
+  await queue.wake(runId);
 }

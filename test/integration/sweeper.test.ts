@@ -70,7 +70,7 @@ describe.concurrent("a sweep", () => {
     await sweeper.sweep(aMinuteOn());
     await sweeper.sweep(aMinuteOn());
 
-    expect(await app.jobs()).toMatchObject([{ name: "step", state: "waiting", data: { run: runId } }]);
+    expect(await app.jobs()).toMatchObject([{ name: "step", state: "prioritized", data: { run: runId } }]);
   });
 
   test("wakes a paused run whose timer is lost, but only once it is due", async () => {
