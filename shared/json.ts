@@ -17,6 +17,10 @@ export function isObject(value: unknown): value is JsonObject {
   return typeof value === "object" && value !== null && !Array.isArray(value) && !(value instanceof RawJson);
 }
 
+/** For outside data, in which a value of another type counts as empty. */
+export const asObject = (value: Json | undefined): JsonObject => (isObject(value) ? value : {});
+export const asString = (value: Json | undefined): string => (typeof value === "string" ? value : "");
+
 const parseNumber = (text: string): number | RawJson => (isSafeNumber(text) ? Number(text) : new RawJson(text));
 
 const keepLast = ({ newValue }: { newValue: unknown }): unknown => newValue;

@@ -1,7 +1,6 @@
-import { Misconfigured } from "../../shared/errors.ts";
 import { LIMITS } from "../../shared/limits.ts";
 import { argumentsOf } from "../../shared/run/arguments.ts";
-import { backOff, type Trouble } from "../../shared/run/backoff.ts";
+import { backOff, misconfiguredTrouble, type Trouble } from "../../shared/run/backoff.ts";
 import { globalId, type Happening, type Observation } from "../../shared/run/entries.ts";
 import type { Call, Run } from "../../shared/run/state.ts";
 import { persist } from "../../shared/store/mongo.ts";
@@ -66,8 +65,7 @@ async function invoke(context: WorkerContext, run: Run, call: Call, deadline: nu
       idempotencyKey: globalId(run.id, call.id),
     });
   } catch (error) {
-    if (!(error instanceof Misconfigured)) throw error;
-    return { trouble: { class: "misconfigured", code: error.code, message: error.message } };
+    return { trouble: misconfiguredTrouble(error) };
   }
 }
 

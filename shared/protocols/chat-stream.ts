@@ -1,5 +1,5 @@
-import { isObject, type Json, type JsonObject, tryParse } from "../json.ts";
-import { asObject, asObjects, asString } from "./loose.ts";
+import { asObject, asString, isObject, type Json, type JsonObject, tryParse } from "../json.ts";
+import { asObjects } from "./loose.ts";
 
 /** Fields that a stream repeats whole, where any other text arrives in fragments. */
 const LABELS = new Set(["role", "id", "type", "name"]);

@@ -1,18 +1,7 @@
-import { isObject, type Json, type JsonObject, parseStored, toJson } from "../json.ts";
+import { asObject, asString, isObject, type Json, type JsonObject, parseStored, toJson } from "../json.ts";
 import { memoize } from "../memoize.ts";
 import { assembleChat } from "./chat-stream.ts";
-import {
-  asArguments,
-  asCount,
-  asObject,
-  asObjects,
-  asString,
-  keep,
-  noReply,
-  readError,
-  requestBody,
-  textOf,
-} from "./loose.ts";
+import { asArguments, asCount, asObjects, keep, noReply, readError, requestBody, textOf } from "./loose.ts";
 import type { Addressee, Message, ModelReply, NoReply, Prompt, Protocol, ToolCall, ToolSpec } from "./protocol.ts";
 
 const FINISHES = new Map<string, ModelReply["finish"] | "broken">([

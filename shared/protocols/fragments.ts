@@ -1,7 +1,6 @@
 // A reply's text while it is still arriving. It is only a preview: the reply itself is read from the whole body.
 import { createParser } from "eventsource-parser";
-import { tryParse } from "../json.ts";
-import { asObject } from "./loose.ts";
+import { asObject, tryParse } from "../json.ts";
 import type { Api } from "./protocol.ts";
 import { PROTOCOLS } from "./protocols.ts";
 

@@ -1,12 +1,10 @@
 // Providers stray from their formats in every way. These read what is there and take the rest as empty.
-import { isObject, type Json, type JsonObject, toJson, toText } from "../json.ts";
+import { asObject, asString, isObject, type Json, type JsonObject, toJson, toText } from "../json.ts";
 import type { NoReply } from "./protocol.ts";
 
 type Found = Json | undefined;
 
-export const asObject = (value: Found): JsonObject => (isObject(value) ? value : {});
 export const asObjects = (value: Found): JsonObject[] => (Array.isArray(value) ? value.filter(isObject) : []);
-export const asString = (value: Found): string => (typeof value === "string" ? value : "");
 export const asCount = (value: Found): number => (Number.isSafeInteger(value) ? Math.max(value as number, 0) : 0);
 
 /** Arguments are text on the wire, though some servers send the object itself. */

@@ -1,16 +1,6 @@
-import { type JsonObject, parseStored, toJson } from "../json.ts";
+import { asObject, asString, type JsonObject, parseStored, toJson } from "../json.ts";
 import { memoize } from "../memoize.ts";
-import {
-  asArguments,
-  asCount,
-  asObject,
-  asObjects,
-  asString,
-  noReply,
-  readError,
-  requestBody,
-  textOf,
-} from "./loose.ts";
+import { asArguments, asCount, asObjects, noReply, readError, requestBody, textOf } from "./loose.ts";
 import type { Addressee, Message, ModelReply, NoReply, Prompt, Protocol, ToolSpec } from "./protocol.ts";
 
 const isCall = (item: JsonObject): boolean => item.type === "function_call";

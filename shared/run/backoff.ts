@@ -1,3 +1,4 @@
+import { Misconfigured } from "../errors.ts";
 import type { Cause } from "./entries.ts";
 import type { Backoff } from "./state.ts";
 
@@ -9,6 +10,12 @@ export interface Trouble extends Cause {
    */
   class: "outage" | "garbled" | "flaky" | "misconfigured";
   retryAfterMs?: number;
+}
+
+/** Anything but a Misconfigured is thrown on. */
+export function misconfiguredTrouble(error: unknown): Trouble {
+  if (!(error instanceof Misconfigured)) throw error;
+  return { class: "misconfigured", code: error.code, message: error.message };
 }
 
 const TRIES = { outage: 70, garbled: 5, flaky: 6, misconfigured: 1 };

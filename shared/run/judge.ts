@@ -1,8 +1,7 @@
 import { describeProblems } from "../errors.ts";
-import { type JsonObject, toText, tryParse } from "../json.ts";
+import { asObject, type JsonObject, toText, tryParse } from "../json.ts";
 import { LIMITS } from "../limits.ts";
 import { memoize } from "../memoize.ts";
-import { asObject } from "../protocols/loose.ts";
 import type { ModelReply, ToolCall, ToolSpec } from "../protocols/protocol.ts";
 import { quote } from "../text.ts";
 import { COMPLETE, PAUSE } from "../workflow/built-in-tools.ts";

@@ -52,6 +52,11 @@ export class Definitions {
     return found;
   }
 
+  /** What finds no definition is taken for an id, since the runs and deliveries of a deleted one still carry it. */
+  async idOf(shelf: Shelf, idOrName: string): Promise<string> {
+    return (await this.find(shelf, idOrName))?._id ?? idOrName;
+  }
+
   named(shelf: Shelf, names: string[]): Promise<DefinitionDocument[]> {
     return this.#model
       .find({ ...shelf, name: { $in: names } })

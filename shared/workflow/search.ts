@@ -1,5 +1,5 @@
 import type { Problem } from "../errors.ts";
-import { isObject, type Json, type JsonObject, toJson } from "../json.ts";
+import { asString, isObject, type Json, type JsonObject, toJson } from "../json.ts";
 import type { SearchAction } from "./action.ts";
 import { lookUp } from "./template.ts";
 
@@ -108,8 +108,6 @@ export function buildSearchRequest(
   return { url, method, headers };
 }
 
-const textOf = (value: Json | undefined): string => (typeof value === "string" ? value : "");
-
 /** Undefined if the reply is not a list of results. */
 export function resultsIn(action: SearchAction, reply: JsonObject): SearchResult[] | undefined {
   const { entries, snippet } = engineOf(action);
@@ -117,7 +115,7 @@ export function resultsIn(action: SearchAction, reply: JsonObject): SearchResult
   if (!Array.isArray(found)) return undefined;
   return found
     .filter(isObject)
-    .map((entry) => ({ title: textOf(entry.title), url: textOf(entry.url), snippet: textOf(entry[snippet]) }))
+    .map((entry) => ({ title: asString(entry.title), url: asString(entry.url), snippet: asString(entry[snippet]) }))
     .filter(({ url }) => url)
     .slice(0, action.num_results);
 }

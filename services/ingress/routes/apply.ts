@@ -1,7 +1,7 @@
 import type { Applied, applyRoutes } from "../../../shared/api/apply-routes.ts";
 import { workflowBody } from "../../../shared/api/definition-routes.ts";
 import { describeProblems, invalid, type Problem, Refusal } from "../../../shared/errors.ts";
-import { differences, isObject, type Json, type JsonObject, parseStored } from "../../../shared/json.ts";
+import { asString, differences, isObject, type Json, type JsonObject, parseStored } from "../../../shared/json.ts";
 import { type Content, isDefinitionId, ownerOf } from "../../../shared/store/definitions.ts";
 import { type Action, actionSchema } from "../../../shared/workflow/action.ts";
 import type { Definition } from "../../../shared/workflow/definition.ts";
@@ -138,7 +138,7 @@ function identify(documents: Json[]): { entries: Entry[]; problems: Problem[] } 
       continue;
     }
     const { nameField } = KINDS[kind];
-    const name = typeof document[nameField] === "string" ? document[nameField] : "";
+    const name = asString(document[nameField]);
     const twin = name && entries.find((other) => other.kind === kind && other.name === name);
     if (twin)
       problems.push({ field: `${place}.${nameField}`, message: `is also the name of the ${kind} at ${twin.place}` });

@@ -9,13 +9,11 @@ import { findInvitation } from "../reviewers.ts";
 export const deliveryHandlers: Handlers<typeof deliveryRoutes> = {
   async list({ context, caller, query }) {
     const { status, webhook_id } = query;
-    // A deleted webhook's deliveries are still found by its id.
-    const webhook =
-      webhook_id && (await context.store.definitions.find({ org: caller.org, kind: "webhook" }, webhook_id));
-    const filter = { status, webhookId: webhook ? webhook._id : webhook_id };
+    const webhookId =
+      webhook_id && (await context.store.definitions.idOf({ org: caller.org, kind: "webhook" }, webhook_id));
     const { rows, next_cursor } = await paginate(
       query,
-      (after, limit) => context.store.deliveries.list(caller.org, filter, after, limit),
+      (after, limit) => context.store.deliveries.list(caller.org, { status, webhookId }, after, limit),
       (row) => [row.createdAt, row._id],
     );
     return { data: rows.map(viewDelivery), next_cursor };

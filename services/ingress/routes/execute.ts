@@ -59,8 +59,8 @@ function pinOrRecall(
   return pinWorkflow(context, org, idOrName, draft).catch(async (error) => {
     const key = request.get("idempotency-key");
     if (!key || !(error instanceof Refusal)) throw error;
-    const stored = await context.store.definitions.find({ org, kind: "workflow" }, idOrName);
-    return pinOfRepeat(context, org, [stored?._id ?? idOrName, key], error);
+    const id = await context.store.definitions.idOf({ org, kind: "workflow" }, idOrName);
+    return pinOfRepeat(context, org, [id, key], error);
   });
 }
 

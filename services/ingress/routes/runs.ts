@@ -39,9 +39,7 @@ export const runHandlers: Handlers<typeof runRoutes> = {
 
   async list({ context: { store }, caller: { org }, query }) {
     const { status, tag, since, until, workflow_id } = query;
-    // A deleted workflow's runs are still found by its id.
-    const workflowId =
-      workflow_id && ((await store.definitions.find({ org, kind: "workflow" }, workflow_id))?._id ?? workflow_id);
+    const workflowId = workflow_id && (await store.definitions.idOf({ org, kind: "workflow" }, workflow_id));
     const { rows, next_cursor } = await paginate(
       query,
       (after, limit) => store.runs.list({ org, status, workflowId, tag, since, until }, after, limit),

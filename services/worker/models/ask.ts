@@ -1,6 +1,5 @@
-import { Misconfigured } from "../../../shared/errors.ts";
 import type { Addressee, ModelReply, Prompt, Tokens } from "../../../shared/protocols/protocol.ts";
-import type { Trouble } from "../../../shared/run/backoff.ts";
+import { misconfiguredTrouble, type Trouble } from "../../../shared/run/backoff.ts";
 import type { ReplyEntry, Spend } from "../../../shared/run/entries.ts";
 import type { Call, Run } from "../../../shared/run/state.ts";
 import { quote } from "../../../shared/text.ts";
@@ -46,8 +45,7 @@ export async function askModel(context: WorkerContext, question: Question): Prom
     const message = quote(connections.vault.redact(reply.message, endpoint?.secrets));
     return { trouble: { ...reply, message: `Provider "${provider.name}": ${message}` } };
   } catch (error) {
-    if (!(error instanceof Misconfigured)) throw error;
-    return { trouble: { class: "misconfigured", code: error.code, message: error.message } };
+    return { trouble: misconfiguredTrouble(error) };
   }
 }
 

@@ -2,6 +2,7 @@ import { Misconfigured } from "../../../shared/errors.ts";
 import { memoize } from "../../../shared/memoize.ts";
 import type { Api } from "../../../shared/protocols/protocol.ts";
 import { type Connections, providerKeyName } from "../../../shared/runtime/catalog.ts";
+import { sendableKey } from "../../../shared/secrets/api-key.ts";
 import { DEFAULT_MODEL_TIMEOUT_MS, DEFAULT_PROVIDER, type Provider } from "../../../shared/workflow/provider.ts";
 import type { WorkerContext } from "../context.ts";
 import { ModelClient } from "./client.ts";
@@ -64,17 +65,12 @@ function createEndpoint(
       `The base_url of provider "${provider.name}" is no http:// or https:// address once its secrets are filled in.`,
     );
   }
-  if (key !== undefined && !/^[ -~]*$/.test(key.trim())) {
-    throw new Misconfigured(
-      "invalid_key",
-      `The key of provider "${provider.name}" holds a character that no key has: store it again.`,
-    );
-  }
+  const sentKey = key && sendableKey(key, `The key of provider "${provider.name}"`);
   const isOpenAi = /(^|\.)api\.openai\.com$/.test(url.hostname);
   return {
     client: new ModelClient(
       url,
-      key?.trim(),
+      sentKey,
       isOperators ? context.dispatchers.trusted : context.dispatchers.guardedFor(org),
     ),
     api: provider.api === "chat" || provider.api === "responses" ? provider.api : isOpenAi ? "responses" : "chat",

@@ -1,6 +1,7 @@
 import { Misconfigured } from "../../../shared/errors.ts";
 import { isObject, toJson, tryParse } from "../../../shared/json.ts";
 import type { Answered } from "../../../shared/net/exchange.ts";
+import { sendableKey } from "../../../shared/secrets/api-key.ts";
 import type { Redact } from "../../../shared/secrets/redact.ts";
 import type { Vault } from "../../../shared/secrets/vault.ts";
 import { quote } from "../../../shared/text.ts";
@@ -47,12 +48,8 @@ function keyOf(action: SearchAction, vault: Vault): string | undefined {
       `The api_key of ${action.action_name} is gone: save the action with its key, and the engine and url that this run started with. Then retry the run.`,
     );
   }
-  const key = vault.expand(action.has_api_key ? vault.get(name) : (action.api_key ?? "")).trim();
-  if (/^[ -~]*$/.test(key)) return key || undefined;
-  throw new Misconfigured(
-    "invalid_key",
-    `The api_key of ${action.action_name} holds a character that no key has: store it again.`,
-  );
+  const key = vault.expand(action.has_api_key ? vault.get(name) : (action.api_key ?? ""));
+  return sendableKey(key, `The api_key of ${action.action_name}`) || undefined;
 }
 
 function read(action: SearchAction, query: string, answered: Answered, redact: Redact): ToolOutcome {
