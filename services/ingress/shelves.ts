@@ -8,12 +8,13 @@ import { isoTime, quote } from "../../shared/text.ts";
 import type { Caller } from "./auth.ts";
 import { paginate } from "./paging.ts";
 
-export function stamps({ _id, createdAt, updatedAt }: DefinitionDocument): {
+export function stamps({ _id, revision, createdAt, updatedAt }: DefinitionDocument): {
   id: string;
+  revision: number;
   created_at: string;
   updated_at: string;
 } {
-  return { id: _id, created_at: isoTime(createdAt), updated_at: isoTime(updatedAt) };
+  return { id: _id, revision, created_at: isoTime(createdAt), updated_at: isoTime(updatedAt) };
 }
 
 export interface Asking {
@@ -21,6 +22,7 @@ export interface Asking {
   caller: Caller;
 }
 type AskingForOne = Asking & { params: { id: string } };
+type Saving = Asking & { query?: { revision?: number } };
 type Revise = (name: string, old: DefinitionDocument | undefined) => Content | Promise<Content>;
 
 /** The handlers and writes for one kind of definition. */
@@ -62,7 +64,7 @@ export class Shelves<View> {
     },
   };
 
-  async put(asking: AskingForOne & { response: Response }, revise: Revise): Promise<View> {
+  async put(asking: AskingForOne & Saving & { response: Response }, revise: Revise): Promise<View> {
     const { view, isNew } = await this.upsert(asking, asking.params.id, revise);
     if (isNew) asking.response.status(201);
     return view;
@@ -73,11 +75,12 @@ export class Shelves<View> {
   }
 
   /** Replaces the definition, or creates it under that name. `revise` is asked again if someone else saved first. */
-  async upsert(asking: Asking, idOrName: string, revise: Revise): Promise<{ view: View; isNew: boolean }> {
+  async upsert(asking: Saving, idOrName: string, revise: Revise): Promise<{ view: View; isNew: boolean }> {
     const { definitions } = asking.context.store;
     const shelf = this.#shelf(asking);
     for (;;) {
       const old = await definitions.find(shelf, idOrName);
+      this.#refuseIfChanged(old, asking.query?.revision);
       if (!old && isDefinitionId(idOrName)) throw notFound(shelf, idOrName);
       const content = await revise(old?.name ?? idOrName, old);
       if (!old && content.name !== idOrName) {
@@ -90,6 +93,17 @@ export class Shelves<View> {
       if (saved === "changed" || (saved === "name taken" && !old)) continue;
       return { view: await this.#saved(asking, content, saved), isNew: !old };
     }
+  }
+
+  /** Whoever names the revision that they read never replaces, or publishes, work that they have not seen. */
+  #refuseIfChanged(old: DefinitionDocument | undefined, revision: number | undefined): void {
+    if (revision === undefined || revision === (old?.revision ?? 0)) return;
+    const message = !old
+      ? `This ${this.#kind} has been deleted or renamed since it was read: create it anew.`
+      : revision === 0
+        ? `The name "${old.name}" is taken: choose another, or edit that ${this.#kind}.`
+        : `Someone else has changed this ${this.#kind} since revision ${revision}: read it again, and send revision ${old.revision}.`;
+    throw new Refusal("conflict", message, { revision: old?.revision ?? null });
   }
 
   async #saved(

@@ -7,10 +7,21 @@ import { jsonObject } from "../workflow/fields.ts";
 import { providerSchema } from "../workflow/provider.ts";
 import { workflowName } from "../workflow/steps.ts";
 import { isSecretKey } from "../workflow/template.ts";
-import { flag, pageOf, paging } from "./common.ts";
+import { flag, pageOf, paging, quantity } from "./common.ts";
 import type { Route } from "./route.ts";
 
-export const stored = z.object({ id: z.string(), created_at: z.iso.datetime(), updated_at: z.iso.datetime() });
+export const stored = z.object({
+  id: z.string(),
+  revision: z.int().describe("Goes up with every save, and with a workflow's every publish."),
+  created_at: z.iso.datetime(),
+  updated_at: z.iso.datetime(),
+});
+
+const ifUnchanged = z.strictObject({
+  revision: quantity(0, Number.MAX_SAFE_INTEGER)
+    .optional()
+    .describe("The revision that was read, or 0 if there was none. If it has changed since, the reply is 409."),
+});
 
 const secretKey = z.string().max(128).refine(isSecretKey, "must be letters, digits, _ and -, with . or : between them");
 export const secretBody = z.strictObject({
@@ -35,13 +46,7 @@ export const workflowBody = z.strictObject({
     .describe("Whether to leave it unpublished. By default a new workflow is published, and a change is not."),
   concurrency: concurrencySchema.optional(),
 });
-const expectedRevision = z
-  .int()
-  .min(1)
-  .optional()
-  .describe("The revision that was read. If the workflow has changed since, the request is refused with 409.");
 const workflowView = stored.extend({
-  revision: z.int().describe("Goes up with every save and publish."),
   name: z.string(),
   description: z.string().optional(),
   definition: jsonObject.describe("The draft, as it was written."),
@@ -100,6 +105,7 @@ export function resource<
       path: one,
       summary: `Create or replace a ${noun}`,
       scope: "admin",
+      query: ifUnchanged,
       body: update,
       statuses: [200, 201],
       response: view,
@@ -116,11 +122,11 @@ const secretResource = resource("/org-config", "secret", {
 
 export const secretRoutes = {
   ...secretResource,
-  create: { ...secretResource.create, summary: "Create or replace a secret", statuses: [200] },
+  create: { ...secretResource.create, summary: "Create or replace a secret", query: ifUnchanged, statuses: [200] },
 } as const satisfies Record<string, Route>;
 
 /** A key never comes back, so whoever edits what they have read cannot send it again. */
-const keeping = z.strictObject({
+const keeping = ifUnchanged.extend({
   keep_api_key: flag.describe("If the body has no api_key, the stored one stays. By default it is removed."),
 });
 
@@ -156,7 +162,7 @@ export const actionRoutes = {
 export const workflowRoutes = {
   ...resource("/workflows", "workflow", {
     create: orChengos(workflowBody),
-    update: orChengos(workflowBody.partial({ name: true }).extend({ revision: expectedRevision })),
+    update: orChengos(workflowBody.partial({ name: true })),
     view: workflowView,
   }),
   check: {
@@ -178,9 +184,9 @@ export const workflowRoutes = {
     path: "/workflows/:id/publish",
     summary: "Check the draft, or an earlier version, and publish it as the next",
     scope: "admin",
+    query: ifUnchanged,
     body: z.strictObject({
       version: z.int().min(1).optional().describe("The version to go back to. The draft is left as it is."),
-      revision: expectedRevision,
     }),
     response: workflowView,
   },

@@ -4,7 +4,10 @@ import { expectRefusal, reactDefinition, sharedApp, withKey } from "../support/s
 const app = sharedApp({ worker: false });
 
 const save = (name: string, objective: string, revision?: number) =>
-  app.send("PUT", `/workflows/${name}`, { definition: reactDefinition({ objective }), draft: true, revision });
+  app.send("PUT", `/workflows/${name}${revision ? `?revision=${revision}` : ""}`, {
+    definition: reactDefinition({ objective }),
+    draft: true,
+  });
 const check = (definition: object, name?: string) => app.ok("POST", "/workflows/check", { definition, name });
 
 test("of simultaneous saves from one revision, one is stored and the others are told", async () => {
@@ -22,13 +25,31 @@ test("of simultaneous saves from one revision, one is stored and the others are 
 test("a draft that someone else has saved is not published unseen", async () => {
   const { revision } = (await save("unseen", "Mine")).body;
   await save("unseen", "Theirs");
-  expectRefusal(await app.send("POST", "/workflows/unseen/publish", { revision }), 409, "Someone else");
+  expectRefusal(await app.send("POST", `/workflows/unseen/publish?revision=${revision}`), 409, "Someone else");
   expect(await app.ok("GET", "/workflows/unseen")).toMatchObject({ version: null });
-  expect(await app.ok("POST", "/workflows/unseen/publish", { revision: revision + 1 })).toMatchObject({ version: 1 });
+  expect(await app.ok("POST", `/workflows/unseen/publish?revision=${revision + 1}`)).toMatchObject({ version: 1 });
 });
 
 test("a save from a revision does not bring back a deleted workflow", async () => {
   expectRefusal(await save("deleted", "Again", 1), 409, "deleted or renamed");
+});
+
+test.for([
+  ["org-config", { value: "hush" }],
+  ["providers", { base_url: "https://models.example/v1" }],
+  ["actions", { kind: "llm", template: "Hello" }],
+  ["skills", { description: "When", instructions: "How" }],
+  ["triggers", { type: "webhook", scheme: "token", workflow_id: "target" }],
+  ["webhooks", { url: "https://app.example/hook", events: ["run.failed"] }],
+] as const)("under /%s too, only one of two saves from a revision is stored", async ([path, body]) => {
+  await save("target", "Wait");
+  for (const revision of [0, 1]) {
+    const replies = await Promise.all([1, 2].map(() => app.send("PUT", `/${path}/raced?revision=${revision}`, body)));
+    const [winner, loser] = replies.toSorted((a, b) => a.status - b.status);
+    expect(winner.body.revision).toBe(revision + 1);
+    expectRefusal(loser, 409, revision ? "Someone else has changed" : "is taken");
+  }
+  expect(await app.ok("GET", `/${path}/raced`)).toMatchObject({ revision: 2 });
 });
 
 test("a check gives each problem with its card, and the inputs", async () => {

@@ -102,11 +102,12 @@ interface Entry {
 
 export const applyHandlers: Handlers<typeof applyRoutes> = {
   async apply(checked) {
+    const { context, caller } = checked;
     const { dry_run } = checked.query;
     const { changes, warnings } = await checkAll(checked, checked.body.documents);
     for (const { applied, revise } of changes) {
       if (dry_run || applied.result === "unchanged") continue;
-      await KINDS[applied.kind].shelves.upsert(checked, applied.name, (_, old) => revise(old));
+      await KINDS[applied.kind].shelves.upsert({ context, caller }, applied.name, (_, old) => revise(old));
     }
     return { dry_run, results: changes.map(({ applied }) => applied), warnings };
   },

@@ -18,7 +18,6 @@ type Body = { description?: string; definition: JsonObject; concurrency?: JsonOb
 
 export const workflows = new Shelves("workflow", (stored) => ({
   ...stamps(stored),
-  revision: stored.revision,
   name: stored.name,
   ...parseStored<Body>(stored.body),
   version: stored.published?.version ?? null,
@@ -44,15 +43,6 @@ export async function published(
   await planFor(context, org, definitionIn(body), { name: draft.name, pending });
   if (isPublished({ ...draft, body })) return draft;
   return { ...draft, published: { version: (draft.published?.version ?? 0) + 1, body, at: Date.now() } };
-}
-
-/** Whoever names the revision that they read never replaces, or publishes, work that they have not seen. */
-function refuseIfChanged(stored: DefinitionDocument | undefined, revision: number | undefined): void {
-  if (revision === undefined || revision === stored?.revision) return;
-  const message = stored
-    ? `Someone else has changed this workflow since revision ${revision}: read it again, and send revision ${stored.revision}.`
-    : "This workflow has been deleted or renamed since it was read: to create it, leave out revision.";
-  throw new Refusal("conflict", message, { revision: stored?.revision ?? null });
 }
 
 function cardAt(field: string, { edges }: Definition): string | undefined {
@@ -89,7 +79,6 @@ const handlers: Handlers<typeof workflowRoutes> = {
   put(checked) {
     const { context, caller, body, written } = checked;
     return workflows.put(checked, (name, old) => {
-      refuseIfChanged(old, body.revision);
       const draft = {
         ...draftOf(check(workflowBody.shape.name, body.name ?? name, "name"), written),
         published: old?.published,
@@ -112,11 +101,10 @@ const handlers: Handlers<typeof workflowRoutes> = {
 
   async publish(checked) {
     const { context, caller } = checked;
-    const { version, revision } = checked.body;
+    const { version } = checked.body;
     const stored = await workflowOf(checked);
     const earlier = version === undefined ? undefined : await versionOf(context, stored, `${version}`);
     const { view } = await workflows.upsert(checked, stored._id, (name, old = stored) => {
-      refuseIfChanged(old, revision);
       return published(
         context,
         caller.org,

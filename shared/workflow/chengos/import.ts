@@ -38,7 +38,7 @@ interface Link {
 }
 
 /** Of an export's envelope, only these mean the same to Pawl. */
-const KEPT = ["name", "description", "draft", "revision", "concurrency"];
+const KEPT = ["name", "description", "draft", "concurrency"];
 const TOOL_PORT = /^(tools|tool_\d+)$/;
 
 export function isChengos(body: unknown): body is JsonObject {

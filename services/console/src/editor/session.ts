@@ -80,7 +80,7 @@ export class Session {
       while (await this.#save()) {
         const { id, revision } = this.#state.stored;
         try {
-          this.#set({ stored: await api.workflows.publish({ id, body: { revision } }) });
+          this.#set({ stored: await api.workflows.publish({ id, query: { revision } }) });
           return this.#state.stored;
         } catch (error) {
           if (!isStale(error)) throw error;
@@ -146,7 +146,7 @@ export class Session {
   async #put(draft: Draft, content: Content): Promise<void> {
     const { id, revision } = this.#state.stored;
     try {
-      const stored = await api.workflows.put({ id, body: { ...content, revision } as Body });
+      const stored = await api.workflows.put({ id, query: { revision }, body: content as Body });
       this.#unsettled.clear();
       this.#set({ stored, saved: draft });
     } catch (error) {
