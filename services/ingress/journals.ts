@@ -1,12 +1,13 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { Refusal } from "../../shared/errors.ts";
-import type { Happening } from "../../shared/run/entries.ts";
+import type { Command } from "../../shared/run/commands.ts";
 import { type Run, type Status, statusOf } from "../../shared/run/state.ts";
 import type { StatusView } from "../../shared/run/views/schemas.ts";
 import { viewStatus, type Whereabouts } from "../../shared/run/views/status.ts";
 import { Journal, type Manner } from "../../shared/runtime/journal.ts";
 import { deliveriesOf, viewDelivery } from "../../shared/runtime/outbox.ts";
 import type { Runtime } from "../../shared/runtime/runtime.ts";
+import { settle } from "../../shared/runtime/settle.ts";
 import { quote } from "../../shared/text.ts";
 import type { Caller } from "./auth.ts";
 
@@ -30,8 +31,6 @@ export async function openRun(runtime: Runtime, { org }: Caller, id: string, fol
   return journal;
 }
 
-type Command = (run: Run, now: number) => Happening | undefined;
-
 export async function changeRun(runtime: Runtime, caller: Caller, id: string, command: Command): Promise<Run> {
   return change(runtime, await openRun(runtime, caller, id), command);
 }
@@ -42,7 +41,7 @@ export async function change(runtime: Runtime, journal: Journal, command: Comman
   if (!happening) return run;
   runtime.log.info({ run_id: run.id, org: run.org }, `run ${happening.type}`);
   // The change stands whatever happens next: its mark leads the sweeper to finish this.
-  await followUp(runtime, run.id, journal.settle(Date.now()));
+  await followUp(runtime, run.id, settle(runtime, journal));
   return run;
 }
 

@@ -3,7 +3,7 @@ import type { Response } from "express";
 import { invalid, Refusal } from "../../shared/errors.ts";
 import type { Runtime } from "../../shared/runtime/runtime.ts";
 import { type Content, isDefinitionId, notFound, type Shelf } from "../../shared/store/definitions.ts";
-import type { DefinitionDocument, DefinitionKind } from "../../shared/store/models.ts";
+import type { DefinitionDocument, DefinitionKind } from "../../shared/store/documents.ts";
 import { isoTime, quote } from "../../shared/text.ts";
 import type { Caller } from "./auth.ts";
 import { paginate } from "./paging.ts";

@@ -3,6 +3,7 @@ import { Refusal } from "../../shared/errors.ts";
 import type { StepEnd, StepJob } from "../../shared/queue/consumer.ts";
 import type { Cause } from "../../shared/run/entries.ts";
 import { Journal } from "../../shared/runtime/journal.ts";
+import { settle } from "../../shared/runtime/settle.ts";
 import { isStoreError } from "../../shared/store/mongo.ts";
 import { RunDeleted } from "../../shared/store/traces.ts";
 import { messageOf } from "../../shared/text.ts";
@@ -122,8 +123,9 @@ export class Desk {
 
   async #fail(runId: string, cause: Cause): Promise<void> {
     const journal = await this.#open(runId);
-    if (journal && !journal.run.outcome) await journal.append({ type: "failed", cause }, Date.now());
-    await journal?.settle(Date.now());
+    if (!journal) return;
+    if (!journal.run.outcome) await journal.append({ type: "failed", cause }, Date.now());
+    await settle(this.#context, journal);
   }
 
   #open(runId: string): Promise<Journal | undefined> {

@@ -1,11 +1,11 @@
 import { erase, forget, retire } from "../../shared/runtime/erasure.ts";
 import type { Runtime, Service } from "../../shared/runtime/runtime.ts";
 import type { Bookmark } from "../../shared/store/page.ts";
+import { DAY_MS } from "../../shared/time.ts";
 import { startChore } from "./chore.ts";
 
 const TICK_MS = 1_000;
 const RETENTION_EVERY_MS = 60_000;
-const DAY_MS = 86_400_000;
 /** So many runs are worked on at once, which leaves MongoDB to the steps. */
 const PAGE = 32;
 

@@ -3,14 +3,14 @@ import { parseStored } from "../../shared/json.ts";
 import { acceptRun } from "../../shared/runtime/accept.ts";
 import { pinWorkflow } from "../../shared/runtime/pinning.ts";
 import type { Runtime, Service } from "../../shared/runtime/runtime.ts";
-import type { DefinitionDocument, FiredTick } from "../../shared/store/models.ts";
+import type { DefinitionDocument, FiredTick } from "../../shared/store/documents.ts";
 import type { Bookmark } from "../../shared/store/page.ts";
 import { isoTime, messageOf } from "../../shared/text.ts";
+import { SECOND_MS } from "../../shared/time.ts";
 import { latestTick, tickAfter } from "../../shared/triggers/cron.ts";
 import type { ScheduleTrigger } from "../../shared/triggers/trigger.ts";
 import { repeat } from "./repeat.ts";
 
-const SECOND_MS = 1_000;
 const PAGE = 100;
 
 /** One pass. With nothing due it is one read of an index, however many triggers there are. */

@@ -3,6 +3,7 @@ import type { Run } from "../../shared/run/state.ts";
 import { progressOf } from "../../shared/run/views/status.ts";
 import { heedCancel } from "../../shared/runtime/batches/chores.ts";
 import type { Journal } from "../../shared/runtime/journal.ts";
+import { settle, settleInHand } from "../../shared/runtime/settle.ts";
 import { RunDeleted } from "../../shared/store/traces.ts";
 import type { WorkerContext } from "./context.ts";
 import { speakForBatch } from "./limits/bursar.ts";
@@ -21,20 +22,20 @@ export async function step(context: WorkerContext, journal: Journal): Promise<"h
         await shift.make(move, now);
       } else if (shift.busy.size > 0) {
         // Nobody should wait for a slow call to hear of an approval.
-        if (journal.hasNews) await journal.settle(now, true);
+        if (journal.hasNews) await settleInHand(context, journal);
         await shift.attend();
       } else if (move.kind === "park" && shift.held.size > 0) {
         if (await speakForBatch(journal)) continue;
         // It stays due in MongoDB, so the sweeper brings it back if the line that holds it is lost.
-        if (journal.isUnsettled || journal.hasNews) await journal.settle(now, true);
+        await settleInHand(context, journal);
         if (Number.isFinite(move.until)) await context.queue.park(run.id, move.until);
         return "at rest";
       } else if (move.kind === "park" || move.kind === "finish") {
-        await journal.settle(now);
+        await settle(context, journal);
         logRest(context, run);
         return "at rest";
       } else {
-        if (journal.isUnsettled || journal.hasNews) await journal.settle(now, true);
+        await settleInHand(context, journal);
         return "handed on";
       }
     }

@@ -55,7 +55,7 @@ const workflowView = stored.extend({
   has_unpublished_changes: z.boolean(),
   warnings: z.array(z.string()).optional().describe("In the reply to an import: what was not carried over."),
 });
-const versionRow = z.object({ version: z.int(), published_at: z.iso.datetime().optional() });
+const versionRow = z.object({ version: z.int(), published_at: z.iso.datetime() });
 const versionView = versionRow.extend({
   description: z.string().optional(),
   definition: jsonObject,

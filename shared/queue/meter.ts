@@ -1,4 +1,5 @@
 // The arithmetic of a provider's pace, in Lua, since all workers must share it atomically.
+import { HOUR_MS } from "../time.ts";
 
 /** Calls leave evenly at this share of a limit. The rest is room for the time that they take to arrive. */
 const SHARE_OF_LIMIT = 0.95;
@@ -11,7 +12,7 @@ const RECOVERY_MS = 5_000;
 const LEAST_SHARE = 0.1;
 /** For this long after a 429, a provider is taken to count by the second. That can cost half the pace, so it is not for ever. */
 const WARY_MS = 120_000;
-const KEEP_MS = 3_600_000;
+const KEEP_MS = HOUR_MS;
 
 /**
  * The meter of `ask.line` under `ask.limits`. It follows LINE.

@@ -1,11 +1,11 @@
 import type { Tokens } from "../protocols/protocol.ts";
-import { type Called, LINE, type Line, PACE_MS, PAGE, type Waiter } from "./lines.ts";
 import { type ScriptHost, script } from "./lua.ts";
 import { METER } from "./meter.ts";
+import { type Called, LINE, PACE_MS, PAGE, type SideLine, type Waiter } from "./side-lines.ts";
 
 /** A provider's line, and what it takes in a minute. */
 export interface Gate {
-  line: Line;
+  line: SideLine;
   limits: { requests?: number; tokens?: number };
 }
 
@@ -110,7 +110,7 @@ redis.call("ZADD", strained, meter.resume + ${QUIET_MS}, ask.line)
 save()`,
 );
 
-const listStrained = script<object, Line[]>(`
+const listStrained = script<object, SideLine[]>(`
 redis.call("ZREMRANGEBYSCORE", prefix .. ":strained", "-inf", now)
 return redis.call("ZRANGE", prefix .. ":strained", 0, -1)`);
 
@@ -151,7 +151,7 @@ export class Permits {
     await strain(this.#host, { ...gate, grantedAt: permit ? permit.at - permit.waitMs : 0, pauseMs });
   }
 
-  strained(): Promise<Line[]> {
+  strained(): Promise<SideLine[]> {
     return listStrained(this.#host, {});
   }
 }

@@ -5,8 +5,8 @@ import type { Logger } from "../log.ts";
 import type { Whereabouts } from "../run/views/status.ts";
 import { messageOf } from "../text.ts";
 import { type JobData, QUEUE_NAME, type TimerJob, timerId, timerJob } from "./jobs.ts";
-import { heldKey, isBudgetLine } from "./lines.ts";
 import type { RedisPlace } from "./redis.ts";
+import { heldKey, isBudgetLine } from "./side-lines.ts";
 import { addInTurn, type Entrant, type Ticket, ticketFor } from "./turns.ts";
 
 /**

@@ -1,7 +1,7 @@
 import type { RunStart } from "../run/state.ts";
-import { heldKey } from "./lines.ts";
 import { type ScriptHost, script } from "./lua.ts";
 import { ADD_STEP, IN_QUEUE } from "./moves.ts";
+import { heldKey } from "./side-lines.ts";
 
 /** A run, as far as its place in the line depends on it. */
 export interface Entrant extends Pick<RunStart, "id" | "org" | "priority"> {

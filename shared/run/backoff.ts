@@ -1,4 +1,5 @@
 import { Misconfigured } from "../errors.ts";
+import { DAY_MS } from "../time.ts";
 import type { Cause } from "./entries.ts";
 import type { Backoff } from "./state.ts";
 
@@ -23,7 +24,7 @@ export function misconfiguredTrouble(error: unknown): Trouble {
 const TRIES = { outage: 70, garbled: 5, flaky: 6, misconfigured: 1 };
 const FIRST_DELAY_MS = 500;
 const MAX_DELAY_MS = 60_000;
-const MAX_RETRY_AFTER_MS = 86_400_000;
+const MAX_RETRY_AFTER_MS = DAY_MS;
 
 /** When to try again, if at all. `jitter`, from 0 to 1, keeps runs that failed together from returning together. */
 export function backOff(

@@ -7,6 +7,9 @@ import { checkEdit } from "./gate.ts";
 import { type Approval, callOf, type Run, statusOf } from "./state.ts";
 import { viewApproval } from "./views/approval.ts";
 
+/** Gives the entry to append to the run as it stands, or nothing if there is no need for one. */
+export type Command = (run: Run, now: number) => Happening | undefined;
+
 export interface Reply {
   approved?: boolean;
   answer?: string;
@@ -88,6 +91,11 @@ function alreadySettled(run: Run, approval: Approval): Refusal {
   const what = view.decided_by ? `was already ${view.status} by ${view.decided_by}` : `is ${view.status}`;
   return new Refusal("already_decided", `Approval ${view.id} ${what}, as of ${view.decided_at}.`, view as JsonObject);
 }
+
+export const cancelIfGoing =
+  (actor: Actor): Command =>
+  ({ outcome }) =>
+    outcome ? undefined : { type: "cancelled", ...actor };
 
 /** Nothing if the run is cancelled already, so that the request can be repeated. */
 export function cancel(run: Run, actor: Actor): Happening | undefined {

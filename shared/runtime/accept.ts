@@ -5,7 +5,7 @@ import { LIMITS } from "../limits.ts";
 import { noSpend } from "../run/budget.ts";
 import { FORMAT } from "../run/entries.ts";
 import type { Circumstances } from "../run/state.ts";
-import type { RunDocument } from "../store/models.ts";
+import type { RunDocument } from "../store/documents.ts";
 import { checkInput } from "../workflow/needs.ts";
 import { scopeOf } from "../workflow/references.ts";
 import { conversationUpTo } from "./conversation.ts";

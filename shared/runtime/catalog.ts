@@ -6,7 +6,7 @@ import type { Signals } from "../queue/signals.ts";
 import type { Cipher } from "../secrets/cipher.ts";
 import { Vault } from "../secrets/vault.ts";
 import { ownerOf } from "../store/definitions.ts";
-import type { DefinitionDocument, DefinitionKind } from "../store/models.ts";
+import type { DefinitionDocument, DefinitionKind } from "../store/documents.ts";
 import type { Store } from "../store/store.ts";
 import type { Action, CodeAction } from "../workflow/action.ts";
 import type { Surroundings } from "../workflow/builder.ts";

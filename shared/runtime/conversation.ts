@@ -8,7 +8,7 @@ import type { Runtime } from "./runtime.ts";
 
 /** What a run that continues this one must note. Its messages stay where they are, and so are stored once. */
 export async function conversationUpTo(runtime: Runtime, org: string, runId: string): Promise<RunStart["earlier"]> {
-  const run = (await Journal.open(runtime, runId, org, {}))?.run;
+  const run = (await Journal.open(runtime, runId, org))?.run;
   if (!run) throw new Refusal("not_found", `previous_run_id: there is no run "${quote(runId, 100)}".`);
   if (!run.outcome)
     throw new Refusal(

@@ -1,19 +1,22 @@
 // Deleting a run. Its document gives way to a tombstone, and its entries are blanked. The blanks stay for a grace period,
 // because their ids are the lock: a worker that still holds the run must go on losing its appends.
+import { cancelIfGoing } from "../run/commands.ts";
 import type { Actor } from "../run/entries.ts";
-import type { Tombstone } from "../store/models.ts";
+import type { Tombstone } from "../store/documents.ts";
 import type { RunRow } from "../store/runs.ts";
-import { Journal } from "./journal.ts";
+import { DAY_MS } from "../time.ts";
+import type { Journal } from "./journal.ts";
 import type { Runtime } from "./runtime.ts";
+import { moveLine, settle } from "./settle.ts";
 
 /** Longer than any call takes, and than senders redeliver a webhook, which must not start a deleted run afresh. */
-export const GRACE_MS = 7 * 86_400_000;
+export const GRACE_MS = 7 * DAY_MS;
 
 /** Stops the run if it is going, tells whoever waits for it, and takes it out of sight. */
 export async function bury(runtime: Runtime, journal: Journal, actor: Actor): Promise<Tombstone | undefined> {
   for (;;) {
-    await journal.change(({ outcome }) => (outcome ? undefined : { type: "cancelled", ...actor }));
-    await journal.settle(Date.now());
+    await journal.change(cancelIfGoing(actor));
+    await settle(runtime, journal);
     // A retry may have come in between, and its parent would wait for ever for a run that vanished.
     const tombstone = await buryIfStillAt(runtime, journal.run.id, journal.run.head);
     if (tombstone !== "superseded") return tombstone;
@@ -37,7 +40,7 @@ export async function erase(runtime: Runtime, tombstone: Tombstone): Promise<voi
   await traces.blank(id);
   const children = await Promise.all((await runs.childrenOf(id)).map(({ _id }) => tombstones.set(_id, Date.now())));
   for (const child of children) if (child) await erase(runtime, child);
-  await Promise.all([results.removeAll(id), deliveries.removeAll(id), line && Journal.moveLine(runtime, line)]);
+  await Promise.all([results.removeAll(id), deliveries.removeAll(id), line && moveLine(runtime, line)]);
   await tombstones.markErased(tombstone, Date.now() + GRACE_MS);
   runtime.signals.runSettled(id);
 }

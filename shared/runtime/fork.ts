@@ -6,13 +6,14 @@ import { type ForkPoint, withStep } from "../run/fork.ts";
 import type { Run } from "../run/state.ts";
 import { progressOf } from "../run/views/status.ts";
 import { startOf } from "../store/runs.ts";
+import { HOUR_MS, MINUTE_MS } from "../time.ts";
 import { checkAgent } from "../workflow/check-agent.ts";
 import { newRun } from "./accept.ts";
 import type { Runtime } from "./runtime.ts";
 
 /** How long the copying may take before it counts as abandoned, and by how much it must be done sooner. */
-const COPYING_MS = 3_600_000;
-const MARGIN_MS = 600_000;
+const COPYING_MS = HOUR_MS;
+const MARGIN_MS = 10 * MINUTE_MS;
 
 export interface Fork extends ForkPoint {
   source: Run;
@@ -53,7 +54,9 @@ export async function acceptFork(runtime: Runtime, fork: Fork): Promise<string> 
 
   await store.tombstones.reserve(id, Date.now() + COPYING_MS);
   await Promise.all(
-    entries.map((entry, index) => store.traces.appendAt({ runId: id, seq: index + 1 }, entry, false, 0)),
+    entries.map((entry, index) =>
+      store.traces.appendAt({ runId: id, seq: index + 1 }, { ...entry, unsettled: undefined }, 0),
+    ),
   );
   await copyResults(runtime, source.id, id, entries);
   // Projected at its last entry, it owes nobody a message about what it inherited.

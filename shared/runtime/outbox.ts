@@ -4,7 +4,7 @@ import { globalId } from "../run/entries.ts";
 import type { Notice, Run } from "../run/state.ts";
 import type { DeliveryView } from "../run/views/schemas.ts";
 import { announcedAfter } from "../run/views/webhook.ts";
-import type { DeliveryDocument } from "../store/models.ts";
+import type { DeliveryDocument } from "../store/documents.ts";
 import { isoTime } from "../text.ts";
 import type { Webhook, WebhookEvent } from "../workflow/webhook.ts";
 import type { Runtime } from "./runtime.ts";

@@ -34,7 +34,7 @@ async function deliver(
     let result = "superseded";
     while (result === "superseded") {
       const seq = (await store.traces.headOf(runId)) + 1;
-      result = await store.traces.appendAt({ runId, seq }, { ...report, at: Date.now() }, true, patienceMs);
+      result = await store.traces.appendAt({ runId, seq }, { ...report, at: Date.now(), unsettled: true }, patienceMs);
     }
   });
   signals.runSettled(runId);

@@ -2,11 +2,11 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Config } from "../config.ts";
 import type { Logger } from "../log.ts";
 import { type Observers, openObservers } from "../observe/open.ts";
-import { Lines } from "../queue/lines.ts";
 import { Permits } from "../queue/permits.ts";
 import { StepQueue } from "../queue/queue.ts";
 import { connect, firstTry, IMPATIENT, type RedisPlace } from "../queue/redis.ts";
 import { Sentinel } from "../queue/sentinel.ts";
+import { SideLines } from "../queue/side-lines.ts";
 import { Signals } from "../queue/signals.ts";
 import { Cipher } from "../secrets/cipher.ts";
 import { Links } from "../secrets/links.ts";
@@ -24,7 +24,7 @@ export interface Runtime extends Observers {
   queue: StepQueue;
   signals: Signals;
   sentinel: Sentinel;
-  lines: Lines;
+  sideLines: SideLines;
   permits: Permits;
   cipher: Cipher;
   links: Links;
@@ -57,7 +57,7 @@ export async function openRuntime(config: Config, log: Logger): Promise<Runtime>
     queue: new StepQueue(commands, redis),
     signals,
     sentinel: new Sentinel(commands, redis.prefix),
-    lines: new Lines({ redis: commands, prefix: redis.prefix }),
+    sideLines: new SideLines({ redis: commands, prefix: redis.prefix }),
     permits: new Permits({ redis: commands, prefix: redis.prefix }, config.PAWL_CONCURRENCY),
     cipher,
     links: new Links(config),

@@ -1,5 +1,5 @@
 import { BLOCK_ROWS } from "../batch/tally.ts";
-import type { RunDocument } from "./models.ts";
+import type { RunDocument } from "./documents.ts";
 import type { Collection } from "./mongo.ts";
 
 export const ROWS_INDEX = { "batch.id": 1, "batch.row": 1 } as const;

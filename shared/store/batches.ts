@@ -2,7 +2,7 @@ import type { mongo } from "mongoose";
 import type { Batch, Chore } from "../batch/batch.ts";
 import type { Tally } from "../batch/tally.ts";
 import type { RunStart } from "../run/state.ts";
-import { type Collection, insertEach } from "./mongo.ts";
+import { type Collection, insertEach, startingWith } from "./mongo.ts";
 import { type Bookmark, findPage } from "./page.ts";
 
 /** A request's rows. They are accepted whole, by one write, and kept on the batch until each has its run. */
@@ -176,8 +176,7 @@ export class Batches {
   }
 
   async removeIfUnchanged({ _id, revision }: BatchDocument): Promise<void> {
-    // "/" is the character after ".".
-    await this.#receipts.deleteMany({ _id: { $gt: `${_id}.`, $lt: `${_id}/` }, revision: { $lt: revision } });
+    await this.#receipts.deleteMany({ _id: startingWith(`${_id}.`), revision: { $lt: revision } });
     await this.#collection.deleteOne({ _id, revision });
   }
 

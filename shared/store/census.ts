@@ -1,4 +1,4 @@
-import type { DeliveryDocument, RunDocument } from "./models.ts";
+import type { DeliveryDocument, RunDocument } from "./documents.ts";
 import type { Collection } from "./mongo.ts";
 
 export interface Counts {

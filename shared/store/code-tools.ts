@@ -2,7 +2,7 @@ import type { Model } from "mongoose";
 import { EVERY_ORG } from "../ids.ts";
 import { parseStored, toJson } from "../json.ts";
 import type { CodeAction } from "../workflow/action.ts";
-import type { CodeToolDocument } from "./models.ts";
+import type { CodeToolDocument } from "./documents.ts";
 
 const meantFor = (org: string): object => ({ orgs: { $in: [org, EVERY_ORG] } });
 

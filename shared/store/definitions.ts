@@ -2,7 +2,7 @@ import type { Model } from "mongoose";
 import { Refusal } from "../errors.ts";
 import { newId } from "../ids.ts";
 import { quote } from "../text.ts";
-import type { DefinitionDocument, DefinitionKind } from "./models.ts";
+import type { DefinitionDocument, DefinitionKind } from "./documents.ts";
 import { isDuplicateKey } from "./mongo.ts";
 import type { Versions } from "./versions.ts";
 

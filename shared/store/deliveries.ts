@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { batcher } from "../batcher.ts";
-import type { DeliveryDocument } from "./models.ts";
-import { type Collection, insertEach } from "./mongo.ts";
+import type { DeliveryDocument } from "./documents.ts";
+import { type Collection, insertEach, startingWith } from "./mongo.ts";
 import { type Bookmark, findPage } from "./page.ts";
 
 type Status = DeliveryDocument["status"];
@@ -9,8 +9,7 @@ type Status = DeliveryDocument["status"];
 /** How an attempt went. One that is still pending says when to try again. */
 export type Attempted = Pick<DeliveryDocument, "status" | "dueAt" | "error" | "receipt">;
 
-// "/" is the character after ".".
-const ofRun = (runId: string): object => ({ _id: { $gt: `${runId}.`, $lt: `${runId}/` } });
+const ofRun = (runId: string): object => ({ _id: startingWith(`${runId}.`) });
 
 /** The at-least-once queue of messages to the outside world. It lives in MongoDB alone, so a wipe of Redis is nothing to it. */
 export class Deliveries {

@@ -1,7 +1,7 @@
 import { createHash, randomBytes } from "node:crypto";
 import type { Model } from "mongoose";
 import { newId } from "../ids.ts";
-import type { KeyDocument } from "./models.ts";
+import type { KeyDocument } from "./documents.ts";
 
 /** Keys are long and random, so a fast hash is as safe as a slow one. */
 const hashOf = (key: string): string => createHash("sha256").update(key).digest("hex");

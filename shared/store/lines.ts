@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import type { LineDocument } from "./models.ts";
+import type { LineDocument } from "./documents.ts";
 import { type Collection, insertEach } from "./mongo.ts";
 
 /** For each concurrency key that is in use, the runs whose turn it is. */

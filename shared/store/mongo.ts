@@ -14,6 +14,11 @@ export function collectionOf<Document extends { _id: string }>(model: Model<Docu
   return model.db.getClient().db(model.db.name).collection<Document>(model.collection.collectionName);
 }
 
+/** The range of the ids that start with `prefix`. */
+export function startingWith(prefix: string): { $gte: string; $lt: string } {
+  return { $gte: prefix, $lt: prefix.slice(0, -1) + String.fromCharCode(prefix.charCodeAt(prefix.length - 1) + 1) };
+}
+
 /** In one command, where Mongoose would send one an index. A collection with none is made by its first write. */
 export async function createIndexes(model: Model<{ _id: string }>): Promise<void> {
   const indexes = model.schema

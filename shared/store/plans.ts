@@ -4,7 +4,7 @@ import { Refusal } from "../errors.ts";
 import { derivedId } from "../ids.ts";
 import { parseStored, toJson } from "../json.ts";
 import type { Plan } from "../workflow/plan.ts";
-import type { TextDocument } from "./models.ts";
+import type { TextDocument } from "./documents.ts";
 import { fitsInDocument } from "./mongo.ts";
 
 /** Plans by their content. They never change, so each process reads and compiles one once. */

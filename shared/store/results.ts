@@ -1,5 +1,6 @@
 import type { Model } from "mongoose";
-import type { TextDocument } from "./models.ts";
+import type { TextDocument } from "./documents.ts";
+import { startingWith } from "./mongo.ts";
 
 /** Tool results too long for a trace entry. Their ids start with the run's, as a trace's do. */
 export class Results {
@@ -14,7 +15,7 @@ export class Results {
   }
 
   async removeAll(runId: string): Promise<void> {
-    await this.#model.deleteMany({ _id: { $gt: `${runId}:`, $lt: `${runId};` } });
+    await this.#model.deleteMany({ _id: startingWith(`${runId}:`) });
   }
 
   async read(runId: string, id: string): Promise<string | undefined> {

@@ -3,7 +3,7 @@ import { batcher } from "../batcher.ts";
 import { parseStored } from "../json.ts";
 import type { RunStart, Status } from "../run/state.ts";
 import type { Plan } from "../workflow/plan.ts";
-import { ORDER_IN_LINE, type Projection, type RunDocument } from "./models.ts";
+import type { Projection, RunDocument } from "./documents.ts";
 import { assertReadable, type Collection, insertEach } from "./mongo.ts";
 import { type Bookmark, findPage } from "./page.ts";
 import type { Tallies } from "./tallies.ts";
@@ -22,6 +22,7 @@ export type RunRow = Omit<RunDocument, "input">;
 
 export type PlaceInLine = Pick<RunDocument, "_id" | "seq" | "isWaitingInLine">;
 
+export const ORDER_IN_LINE = { createdAt: 1, "batch.row": 1, _id: 1 } as const;
 const PLACE = { seq: 1, isWaitingInLine: 1 };
 const ENDS: Status[] = ["completed", "failed", "cancelled", "condition_not_met"];
 

@@ -1,4 +1,4 @@
-import type { DefinitionDocument, ScheduleState } from "./models.ts";
+import type { DefinitionDocument, ScheduleState } from "./documents.ts";
 import type { Collection } from "./mongo.ts";
 import { type Bookmark, findPage } from "./page.ts";
 

@@ -1,11 +1,12 @@
 import type { Entry } from "../run/entries.ts";
 import type { Outcome, Run } from "../run/state.ts";
-import type { Counts, TallyDocument } from "./models.ts";
+import { DAY_MS } from "../time.ts";
+import type { Counts, TallyDocument } from "./documents.ts";
 import type { Collection } from "./mongo.ts";
 
 const SLOT_MS = 300_000;
 const FLUSH_MS = 2_000;
-const KEPT_MS = 35 * 86_400_000;
+const KEPT_MS = 35 * DAY_MS;
 
 export const noCounts = (): Counts => ({
   started: 0,

@@ -1,5 +1,5 @@
 import { FORMAT } from "../run/entries.ts";
-import type { RunDocument, Tombstone } from "./models.ts";
+import type { RunDocument, Tombstone } from "./documents.ts";
 import { type Collection, insertEach } from "./mongo.ts";
 
 /** What stands in `runs` for a run that was deleted. It has no organisation, so no list finds it. */

@@ -2,8 +2,8 @@ import { randomBytes } from "node:crypto";
 import { batcher } from "../batcher.ts";
 import { Refusal } from "../errors.ts";
 import { type Entry, FORMAT } from "../run/entries.ts";
-import type { Blank, TraceDocument } from "./models.ts";
-import { assertReadable, type Collection, insertEach, persist } from "./mongo.ts";
+import type { Blank, TraceDocument } from "./documents.ts";
+import { assertReadable, type Collection, insertEach, persist, startingWith } from "./mongo.ts";
 
 /** An entry's place: `seq` counts from 1. */
 export interface Position {
@@ -12,11 +12,12 @@ export interface Position {
 }
 
 const traceId = ({ runId, seq }: Position): string => `${runId}:${String(seq).padStart(7, "0")}`;
-// ";" is the character after ":".
-const rangeFrom = (start: Position): object => ({ $gte: traceId(start), $lt: `${start.runId};` });
+const rangeFrom = (start: Position): object => ({ ...startingWith(`${start.runId}:`), $gte: traceId(start) });
 const runIdOf = (id: string): string => id.slice(0, id.lastIndexOf(":"));
 
-export type StoredEntry = Exclude<TraceDocument, Blank>;
+export type Marked<Of> = Of & Pick<TraceDocument, "unsettled">;
+
+type StoredEntry = Exclude<TraceDocument, Blank>;
 
 export class RunDeleted extends Refusal {
   readonly runId: string;
@@ -47,19 +48,13 @@ export class Traces {
    * Inserts the entry at its number, unless someone else has. The caller must not send the next before this returns.
    * Throws if MongoDB is away for longer than `patienceMs`, and then nobody knows whether the entry is there.
    */
-  appendAt(
-    position: Position,
-    entry: Entry | Blank,
-    unsettled: boolean,
-    patienceMs: number,
-  ): Promise<"appended" | "superseded"> {
+  appendAt(position: Position, entry: Marked<Entry | Blank>, patienceMs: number): Promise<"appended" | "superseded"> {
     const token = TOKEN_PREFIX + (tokensMade++).toString(36);
     const document: TraceDocument = {
       ...entry,
       _id: traceId(position),
       format: FORMAT,
       token,
-      unsettled: unsettled || undefined,
     };
 
     // After a time-out, finding nothing proves nothing: the write may be on its way. Only sending it again settles it.
@@ -116,7 +111,7 @@ export class Traces {
 
   /** Takes the run's next number for a blank, which nobody can read past. Its mark has a worker finish the deletion. */
   sealAt(position: Position): Promise<"appended" | "superseded"> {
-    return this.appendAt(position, { type: "blank", at: Date.now() }, true, 0);
+    return this.appendAt(position, { type: "blank", at: Date.now(), unsettled: true }, 0);
   }
 
   /** Seals the trace, and leaves nothing of its entries but their ids. */
@@ -131,8 +126,8 @@ export class Traces {
   }
 
   /** Only to be called once the projection has been written at these entries or later. */
-  async clearUnsettled(runId: string, seqs: number[]): Promise<void> {
-    const ids = seqs.map((seq) => traceId({ runId, seq }));
+  async clearUnsettled(runId: string, entries: Pick<Position, "seq">[]): Promise<void> {
+    const ids = entries.map(({ seq }) => traceId({ runId, seq }));
     await this.#collection.updateMany({ _id: { $in: ids } }, { $unset: { unsettled: "" } });
   }
 

@@ -1,5 +1,5 @@
 import type { Model } from "mongoose";
-import type { DefinitionDocument, Published, VersionDocument } from "./models.ts";
+import type { DefinitionDocument, Published, VersionDocument } from "./documents.ts";
 
 /**
  * The versions of a workflow. The newest is in the workflow's own document, so that publishing is one write, and is

@@ -3,6 +3,7 @@ import mongoose from "mongoose";
 import { describe, expect, inject, test } from "vitest";
 import { FORMAT } from "../../shared/run/entries.ts";
 import { Journal } from "../../shared/runtime/journal.ts";
+import { settle } from "../../shared/runtime/settle.ts";
 import { byTurn, eventually, startInspectedApp, turnOf } from "../support/durability.ts";
 import { appends, entriesIn, startMongoProxy } from "../support/mongo-proxy.ts";
 import { asks, callsTool, callsTools, completes, toolCall } from "../support/replies.ts";
@@ -208,12 +209,12 @@ describe.concurrent("what is stored", () => {
   test("as a run's projection never moves back", async () => {
     await using app = await startInspectedApp({ replies: byTurn(asks("Go on?"), completes("Done.")) });
     const { run_id } = await app.run();
-    const sleeper = await Journal.open(app.runtime, run_id, undefined, {});
+    const sleeper = await Journal.open(app.runtime, run_id, undefined);
     await app.approve(run_id);
     await eventually(async () => expect(await app.listed("completed")).toEqual([run_id]));
 
     expect(sleeper?.run.pending).toHaveLength(1);
-    await sleeper?.settle(Date.now());
+    await settle(app.runtime, sleeper);
 
     expect(await app.listed("completed")).toEqual([run_id]);
     expect((await app.ok("GET", "/approvals")).data).toEqual([]);

@@ -95,7 +95,7 @@ describe("retrying a parent whose step failed", () => {
     await app.stopWorkers();
     await app.ok("POST", `/agents/${signing}/resume`, { approved: true });
     await app.ok("POST", `/runs/${runId}/retry`);
-    await reportToParent(app.runtime, (await Journal.open(app.runtime, child, undefined, {})).run, 0, 0);
+    await reportToParent(app.runtime, (await Journal.open(app.runtime, child, undefined)).run, 0, 0);
     await app.addWorker();
     expect(await app.until(runId, "completed", "failed")).toMatchObject({ status: "completed" });
     expect(callsTo(app, "bill")).toHaveLength(1);

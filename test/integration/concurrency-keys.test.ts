@@ -1,5 +1,6 @@
 import { expect, test, vi } from "vitest";
 import { Journal } from "../../shared/runtime/journal.ts";
+import { settle } from "../../shared/runtime/settle.ts";
 import { expectRefusal } from "../support/scenes.ts";
 import { review, upTo, workshop } from "../support/workflows.ts";
 import { fails } from "../support/world.ts";
@@ -87,10 +88,10 @@ test("runs that arrive together under a wide limit are each told once, and not b
   await app.stopWorkers();
   const id = await keyed([review("Go?")], 30);
   const runIds = await Promise.all(upTo(30).map(() => app.submit(id, { customer: "wide" })));
-  const journals = await Promise.all(runIds.map((runId) => Journal.open(app.runtime, runId, undefined, {})));
+  const journals = await Promise.all(runIds.map((runId) => Journal.open(app.runtime, runId, undefined)));
   using opened = vi.spyOn(app.runtime.store.runs, "get");
   using passes = vi.spyOn(app.runtime.store.lines, "get");
-  await Promise.all(journals.map((journal) => journal.settle(Date.now())));
+  await Promise.all(journals.map((journal) => settle(app.runtime, journal)));
   const counts = { opened: opened.mock.calls.length, passes: passes.mock.calls.length };
   await app.addWorker();
   expect(counts.opened).toBe(30);

@@ -81,7 +81,7 @@ test("a message that a worker posts just after its run was erased is erased too"
   const actions = [review("Go?", { notify: [{ type: "email", to: ["desk@example.com"] }] })];
   await own.ok("POST", "/workflows", { name: "asks", definition: { actions } });
   const { run_id } = await own.ok("POST", "/workflows/asks/execute?wait=30", {});
-  const { run } = await Journal.open(own.runtime, run_id, undefined, {});
+  const { run } = await Journal.open(own.runtime, run_id, undefined);
   const deliveries = () => own.runtime.store.deliveries.ofRun(run_id);
   await expect.poll(deliveries).toHaveLength(1);
   await own.ok("DELETE", `/runs/${run_id}`);
@@ -121,7 +121,7 @@ test("a retry does not make a deleted child again, even once its id is free", as
 test("a child that is retried while it is being deleted is cancelled first, so its parent hears of it", async () => {
   const { parent, child } = await failedFamily("races");
   await app.stopWorkers();
-  const journal = await Journal.open(app.runtime, child, undefined, {});
+  const journal = await Journal.open(app.runtime, child, undefined);
   await app.ok("POST", `/runs/${child}/retry`);
   await bury(app.runtime, journal, { by: "someone", channel: "api" });
   const reports = await app.runtime.store.traces.readFrom({ runId: parent, seq: 1 });

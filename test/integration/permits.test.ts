@@ -2,8 +2,8 @@
 import { randomUUID } from "node:crypto";
 import { Redis } from "ioredis";
 import { afterAll, describe, expect, inject, test } from "vitest";
-import { type Called, Lines, waiterOf } from "../../shared/queue/lines.ts";
 import { type Gate, Permits } from "../../shared/queue/permits.ts";
+import { type Called, SideLines, waiterOf } from "../../shared/queue/side-lines.ts";
 import type { RunStart } from "../../shared/run/state.ts";
 import { ENFORCERS, type Enforcement, type Enforcer } from "../support/enforcers.ts";
 
@@ -19,7 +19,7 @@ function scene(limits: Gate["limits"]) {
   const gate: Gate = { line: "shared", limits };
   const permits = new Permits(host, 256);
   const call = async (at = gate) => ((await permits.call(at)) as Called[]).map(([id]) => id);
-  return { time, gate, permits, lines: new Lines(host), call };
+  return { time, gate, permits, lines: new SideLines(host), call };
 }
 
 interface Trial {

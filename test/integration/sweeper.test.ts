@@ -46,7 +46,7 @@ describe.concurrent("a sweep", () => {
     const sweeper = await soleSweeper(app);
     const steps = async () => (await app.jobs()).filter(({ name }) => name === "step");
 
-    const journal = await Journal.open(app.runtime, run_id, undefined, {});
+    const journal = await Journal.open(app.runtime, run_id, undefined);
     await journal?.append(command(journal.run), Date.now(), true);
     expect(await steps()).toEqual([]);
     await sweeper.sweep(aMinuteOn());

@@ -3,6 +3,7 @@ import { afterAll, beforeAll, expect, test, vi } from "vitest";
 import { rotateSecrets } from "../../services/cli/admin.ts";
 import { readSettings } from "../../shared/config.ts";
 import { Journal } from "../../shared/runtime/journal.ts";
+import { settle } from "../../shared/runtime/settle.ts";
 import { Cipher } from "../../shared/secrets/cipher.ts";
 import { apiClient } from "../support/api.ts";
 import {
@@ -206,10 +207,10 @@ test("an organisation with no webhook never touches the deliveries", async () =>
 test("a crash between a run's end and its projection delivers once, before or after the event was queued", async () => {
   const acme = await subscriber({ events: ["run.cancelled"] });
   const runs = [await acme.run("Ask."), await acme.run("Ask.")];
-  const [before, after] = await Promise.all(runs.map(({ run_id }) => Journal.open(app.runtime, run_id, acme.org, {})));
+  const [before, after] = await Promise.all(runs.map(({ run_id }) => Journal.open(app.runtime, run_id, acme.org)));
   for (const journal of [before, after]) await journal.append({ type: "cancelled", by: "a test" }, Date.now(), true);
   vi.spyOn(app.runtime.store.runs, "projectUnlessNewer").mockRejectedValueOnce(new Error("crash"));
-  await expect(after.settle(Date.now())).rejects.toThrow("crash");
+  await expect(settle(app.runtime, after)).rejects.toThrow("crash");
 
   await eventually(async () => expect((await acme.ok("GET", "/runs?status=cancelled")).data).toHaveLength(2));
   await acme.lists({ status: "delivered", attempts: 1 }, { status: "delivered", attempts: 1 });

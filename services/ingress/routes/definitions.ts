@@ -8,7 +8,7 @@ import { invalid, refuseIfAny } from "../../../shared/errors.ts";
 import { parseStored, toJson } from "../../../shared/json.ts";
 import type { Pending } from "../../../shared/runtime/pinning.ts";
 import { type Content, ownerOf } from "../../../shared/store/definitions.ts";
-import type { DefinitionDocument } from "../../../shared/store/models.ts";
+import type { DefinitionDocument } from "../../../shared/store/documents.ts";
 import { type Action, actionSchema } from "../../../shared/workflow/action.ts";
 import { checkAction, parametersOf } from "../../../shared/workflow/action-kinds.ts";
 import { checkNeeds } from "../../../shared/workflow/builder.ts";

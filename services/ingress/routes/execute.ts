@@ -7,7 +7,7 @@ import { statusOf } from "../../../shared/run/state.ts";
 import { acceptRun } from "../../../shared/runtime/accept.ts";
 import { pinAction } from "../../../shared/runtime/pin-action.ts";
 import { type Pinned, pinAgent, pinOfRepeat, pinWorkflow } from "../../../shared/runtime/pinning.ts";
-import type { RunDocument } from "../../../shared/store/models.ts";
+import type { RunDocument } from "../../../shared/store/documents.ts";
 import type { Caller } from "../auth.ts";
 import type { Handlers, IngressContext } from "../handler.ts";
 import { briefly, inFull, openRun } from "../journals.ts";

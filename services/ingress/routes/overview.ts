@@ -1,10 +1,10 @@
 import type { overviewRoutes } from "../../../shared/api/overview-routes.ts";
-import type { Counts } from "../../../shared/store/models.ts";
+import type { Counts } from "../../../shared/store/documents.ts";
 import { noCounts } from "../../../shared/store/tallies.ts";
 import { isoTime } from "../../../shared/text.ts";
+import { HOUR_MS } from "../../../shared/time.ts";
 import type { Handlers } from "../handler.ts";
 
-const HOUR_MS = 3_600_000;
 const RANGES = {
   "1h": { steps: 12, stepMs: HOUR_MS / 12 },
   "24h": { steps: 24, stepMs: HOUR_MS },

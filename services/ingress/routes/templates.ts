@@ -2,7 +2,7 @@ import type { templateRoutes } from "../../../shared/api/template-routes.ts";
 import { Refusal } from "../../../shared/errors.ts";
 import { asString, type JsonObject, sameJson } from "../../../shared/json.ts";
 import type { Content } from "../../../shared/store/definitions.ts";
-import type { DefinitionDocument, DefinitionKind } from "../../../shared/store/models.ts";
+import type { DefinitionDocument, DefinitionKind } from "../../../shared/store/documents.ts";
 import { quote } from "../../../shared/text.ts";
 import { actionSchema } from "../../../shared/workflow/action.ts";
 import { check } from "../../../shared/workflow/fields.ts";

@@ -5,7 +5,7 @@ import { invalid, refuseIfAny } from "../../../shared/errors.ts";
 import { parseStored, toJson } from "../../../shared/json.ts";
 import { pinWorkflow } from "../../../shared/runtime/pinning.ts";
 import { type Content, ownerOf } from "../../../shared/store/definitions.ts";
-import type { DefinitionDocument, ScheduleState } from "../../../shared/store/models.ts";
+import type { DefinitionDocument, ScheduleState } from "../../../shared/store/documents.ts";
 import { isoTime } from "../../../shared/text.ts";
 import { checkTimetable, tickAfter } from "../../../shared/triggers/cron.ts";
 import { SCHEMES } from "../../../shared/triggers/schemes.ts";

@@ -3,7 +3,7 @@ import type { BodyOf } from "../../../shared/api/route.ts";
 import type { webhookRoutes } from "../../../shared/api/webhook-routes.ts";
 import { parseStored, toJson } from "../../../shared/json.ts";
 import { type Content, ownerOf } from "../../../shared/store/definitions.ts";
-import type { DefinitionDocument } from "../../../shared/store/models.ts";
+import type { DefinitionDocument } from "../../../shared/store/documents.ts";
 import { SCHEMES } from "../../../shared/triggers/schemes.ts";
 import { check, name as nameSchema } from "../../../shared/workflow/fields.ts";
 import type { Webhook } from "../../../shared/workflow/webhook.ts";

@@ -4,7 +4,7 @@ import { asObject, type Json, type JsonObject, parseStored, sameJson, toJson } f
 import { definitionIn, type Pending, planFor, trialPlan } from "../../../shared/runtime/pinning.ts";
 import type { Runtime } from "../../../shared/runtime/runtime.ts";
 import type { Content } from "../../../shared/store/definitions.ts";
-import type { DefinitionDocument, Published } from "../../../shared/store/models.ts";
+import type { DefinitionDocument, Published } from "../../../shared/store/documents.ts";
 import { isoTime, quote } from "../../../shared/text.ts";
 import type { Definition } from "../../../shared/workflow/definition.ts";
 import { check, problemsWith } from "../../../shared/workflow/fields.ts";
@@ -63,8 +63,8 @@ async function versionOf({ store }: Runtime, stored: DefinitionDocument, n: stri
   );
 }
 
-function viewVersion({ version, at }: Omit<Published, "body">): { version: number; published_at?: string } {
-  return { version, published_at: at === undefined ? undefined : isoTime(at) };
+function viewVersion({ version, at }: Omit<Published, "body">): { version: number; published_at: string } {
+  return { version, published_at: isoTime(at) };
 }
 
 const handlers: Handlers<typeof workflowRoutes> = {

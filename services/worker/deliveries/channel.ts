@@ -2,7 +2,7 @@ import type { Notice, Run } from "../../../shared/run/state.ts";
 import type { Runtime } from "../../../shared/runtime/runtime.ts";
 import type { Vault } from "../../../shared/secrets/vault.ts";
 import type { Attempted } from "../../../shared/store/deliveries.ts";
-import type { DeliveryDocument } from "../../../shared/store/models.ts";
+import type { DeliveryDocument } from "../../../shared/store/documents.ts";
 
 /** What every message that is ready to go has. */
 export interface Envelope {

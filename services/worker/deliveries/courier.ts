@@ -1,5 +1,5 @@
 import type { Runtime, Service } from "../../../shared/runtime/runtime.ts";
-import type { DeliveryDocument } from "../../../shared/store/models.ts";
+import type { DeliveryDocument } from "../../../shared/store/documents.ts";
 import { persist } from "../../../shared/store/mongo.ts";
 import { messageOf } from "../../../shared/text.ts";
 import { PATIENCE_MS, type WorkerContext } from "../context.ts";

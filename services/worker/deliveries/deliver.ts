@@ -6,18 +6,19 @@ import { noticeOf, referenceTo } from "../../../shared/run/state.ts";
 import { Journal } from "../../../shared/runtime/journal.ts";
 import type { Runtime } from "../../../shared/runtime/runtime.ts";
 import type { Attempted } from "../../../shared/store/deliveries.ts";
-import type { DeliveryDocument } from "../../../shared/store/models.ts";
+import type { DeliveryDocument } from "../../../shared/store/documents.ts";
 import { messageOf, quote } from "../../../shared/text.ts";
+import { DAY_MS } from "../../../shared/time.ts";
 import type { Channel, Envelope, Letter } from "./channel.ts";
 
-const KEEP_TRYING_MS = 86_400_000;
+const KEEP_TRYING_MS = DAY_MS;
 const MAX_DELAY_MS = 600_000;
 const LOOK_AGAIN_MS = 500;
 
 /** Writes the message from the run as it stands now, or says why there is none to send yet or at all. */
 export async function prepare(runtime: Runtime, { _id, org, runId }: DeliveryDocument): Promise<Letter | Attempted> {
   if (!runId) return { status: "skipped" };
-  const run = (await Journal.open(runtime, runId, org, {}))?.run;
+  const run = (await Journal.open(runtime, runId, org))?.run;
   const notice = run && noticeOf(run, splitGlobalId(_id).id);
   if (!notice || isMoot(notice, Date.now())) return { status: "skipped" };
 

@@ -1,7 +1,7 @@
 // A worker's side of batches' budgets.
 import { randomUUID } from "node:crypto";
 import { isSpent, land, requestsOf, reserve } from "../../../shared/batch/ledger.ts";
-import { waiterOf } from "../../../shared/queue/lines.ts";
+import { waiterOf } from "../../../shared/queue/side-lines.ts";
 import { ask } from "../../../shared/run/asking.ts";
 import { askForMore } from "../../../shared/run/budget.ts";
 import type { Run } from "../../../shared/run/state.ts";
@@ -21,7 +21,7 @@ const errands = new WeakMap<Run, Draft>();
 
 /** Enters a call in its batch's ledger, if there is room. Otherwise the run is in line, or has been chosen to ask. */
 export async function reserveFor(
-  { store, lines, log }: WorkerContext,
+  { store, sideLines, log }: WorkerContext,
   { run, owner, call, size, price, timeoutMs }: Applicant,
   batchId: string,
 ): Promise<Pass | undefined> {
@@ -47,7 +47,7 @@ export async function reserveFor(
 
   if (verdict === "go") return { close };
   if (verdict === "wait") {
-    await lines
+    await sideLines
       .join(`budget ${batchId}`, waiterOf(run))
       .catch((error) => log.warn({ run_id: run.id }, `A held run is left to the sweeper: ${messageOf(error)}`));
   } else if (verdict === "stop" || verdict === undefined) {

@@ -1,14 +1,14 @@
 import { isSpent, roomIn, writeOff } from "../../../shared/batch/ledger.ts";
+import type { Gate } from "../../../shared/queue/permits.ts";
 import {
   type Called,
   isBudgetLine,
   type Lane,
-  type Line,
   ownerOfLane,
   PACE_MS,
   PAGE,
-} from "../../../shared/queue/lines.ts";
-import type { Gate } from "../../../shared/queue/permits.ts";
+  type SideLine,
+} from "../../../shared/queue/side-lines.ts";
 import { reportToBatch } from "../../../shared/runtime/batches/budget.ts";
 import { Journal } from "../../../shared/runtime/journal.ts";
 import type { Runtime, Service } from "../../../shared/runtime/runtime.ts";
@@ -56,22 +56,22 @@ export class Pacer {
   async #pace(): Promise<void> {
     if (!this.#isBusy) return;
     this.#isBusy = false;
-    const { due, isAnyOpen } = await this.#runtime.lines.claim();
+    const { due, isAnyOpen } = await this.#runtime.sideLines.claim();
     await Promise.all(due.map((line) => this.#paceLine(line)));
     if (isAnyOpen) this.stir();
   }
 
-  #paceLine(line: Line): Promise<void> {
+  #paceLine(line: SideLine): Promise<void> {
     return isBudgetLine(line) ? this.#paceBudget(line, line.split(" ")[1] ?? "") : this.#paceProvider(line);
   }
 
-  async #paceBudget(line: Line, batchId: string): Promise<void> {
-    const { store, lines, queue } = this.#runtime;
+  async #paceBudget(line: SideLine, batchId: string): Promise<void> {
+    const { store, sideLines, queue } = this.#runtime;
     const account = await store.ledgers.get(batchId);
     if (!account || account.isCancelled) return this.#release(line, PAGE);
     const { ledger } = account;
     if (ledger.asker) {
-      await lines.putOff(line, IDLE_MS);
+      await sideLines.putOff(line, IDLE_MS);
       // If its step was lost while it stood in this line, neither the line nor the sweeper would bring it back.
       if (!ledger.asker.approvalId) await queue.wake(ledger.asker.runId);
       return this.#checkOn(ledger.asker.runId, batchId);
@@ -83,14 +83,14 @@ export class Pacer {
 
   /** A run that ends before it has asked, or is deleted, tells its batch nothing. */
   async #checkOn(askerId: string, batchId: string): Promise<void> {
-    const asker = await Journal.open(this.#runtime, askerId, undefined, {});
+    const asker = await Journal.open(this.#runtime, askerId, undefined);
     if (asker) return reportToBatch(this.#runtime, asker.run, batchId);
     await this.#runtime.store.ledgers.change(batchId, ({ ledger }) => {
       if (ledger.asker?.runId === askerId) ledger.asker = undefined;
     });
   }
 
-  async #paceProvider(line: Line): Promise<void> {
+  async #paceProvider(line: SideLine): Promise<void> {
     const { permits, queue } = this.#runtime;
     const gate = await this.#gateOf(line);
     const called = await permits.call(gate);
@@ -101,7 +101,7 @@ export class Pacer {
     if (absent.length > 0) await permits.forgo(gate, absent);
   }
 
-  async #gateOf(line: Line): Promise<Gate> {
+  async #gateOf(line: SideLine): Promise<Gate> {
     const { config, catalog } = this.#runtime;
     if (line === "shared") return sharedGate(config);
     const [, org = "", name = ""] = line.split(" ");
@@ -109,8 +109,8 @@ export class Pacer {
   }
 
   /** No pace keeps these few, so they take their turns in the queue and do not go ahead of it. */
-  async #release(line: Line, most: number): Promise<void> {
-    const called = most > 0 ? await this.#runtime.lines.call(line, most) : [];
+  async #release(line: SideLine, most: number): Promise<void> {
+    const called = most > 0 ? await this.#runtime.sideLines.call(line, most) : [];
     await Promise.all(called.map(([id, lane]) => this.#enqueue(id, lane)));
     if (most < PAGE) await this.#weed(line, called);
   }
@@ -120,8 +120,8 @@ export class Pacer {
   }
 
   /** Gives those of `called` that will make no call. Such runs are seldom alone, so a page behind them is cleared as well. */
-  async #weed(line: Line, called: Called[]): Promise<string[]> {
-    const { lines } = this.#runtime;
+  async #weed(line: SideLine, called: Called[]): Promise<string[]> {
+    const { sideLines } = this.#runtime;
     const absent = new Set(
       Object.values(
         await this.#sift(
@@ -131,15 +131,15 @@ export class Pacer {
       ).flat(),
     );
     for (const lane of new Set(called.flatMap(([id, lane]) => (absent.has(id) ? lane : [])))) {
-      const { ended, unfunded } = await this.#sift(line, await lines.front(line, lane));
-      await lines.drop(line, lane, [...ended, ...unfunded]);
+      const { ended, unfunded } = await this.#sift(line, await sideLines.front(line, lane));
+      await sideLines.drop(line, lane, [...ended, ...unfunded]);
       await Promise.all(unfunded.map((id) => this.#enqueue(id, lane)));
     }
     return [...absent];
   }
 
   /** `unfunded`: their batch's budget is spent, so they belong in its line and not in a provider's. */
-  async #sift(line: Line, ids: string[]): Promise<{ ended: string[]; unfunded: string[] }> {
+  async #sift(line: SideLine, ids: string[]): Promise<{ ended: string[]; unfunded: string[] }> {
     const { runs, ledgers } = this.#runtime.store;
     const alive = ids.length > 0 ? await runs.unfinishedAmong(ids) : [];
     const payerOf = new Map(alive.map(({ _id, payer }) => [_id, payer?.batchId]));

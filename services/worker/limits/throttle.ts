@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { LRUCache } from "lru-cache";
-import { type Line, waiterOf } from "../../../shared/queue/lines.ts";
 import type { Gate, Permit, Size } from "../../../shared/queue/permits.ts";
+import { type SideLine, waiterOf } from "../../../shared/queue/side-lines.ts";
 import type { Trouble } from "../../../shared/run/backoff.ts";
 import type { Run } from "../../../shared/run/state.ts";
 import type { Runtime } from "../../../shared/runtime/runtime.ts";
@@ -19,13 +19,13 @@ const OVERSIZED = /request too large/i;
 /** A worker's side of the rate limits. It knows without asking Redis which providers need a permit. */
 export class Throttle {
   readonly #runtime: Runtime;
-  readonly #strained = new LRUCache<Line, true>({ max: 10_000, ttl: MARK_MS });
+  readonly #strained = new LRUCache<SideLine, true>({ max: 10_000, ttl: MARK_MS });
   /** When this worker last heard of a 429. */
-  readonly #struckAt = new LRUCache<Line, number>({ max: 10_000 });
+  readonly #struckAt = new LRUCache<SideLine, number>({ max: 10_000 });
 
   constructor(runtime: Runtime) {
     this.#runtime = runtime;
-    runtime.signals.listen("strained", (name) => this.#hear(decodeURIComponent(name) as Line));
+    runtime.signals.listen("strained", (name) => this.#hear(decodeURIComponent(name) as SideLine));
   }
 
   applies({ line, limits }: Gate): boolean {
@@ -67,7 +67,7 @@ export class Throttle {
     ]);
   }
 
-  #hear(line: Line): void {
+  #hear(line: SideLine): void {
     this.#strained.set(line, true);
     this.#struckAt.set(line, performance.now());
   }

@@ -4,6 +4,7 @@ import { childId, childKey, endOf, resultOf } from "../../../shared/run/family.t
 import type { Run } from "../../../shared/run/state.ts";
 import { acceptRun } from "../../../shared/runtime/accept.ts";
 import { Journal } from "../../../shared/runtime/journal.ts";
+import { settle } from "../../../shared/runtime/settle.ts";
 import { persist } from "../../../shared/store/mongo.ts";
 import type { WorkflowAction } from "../../../shared/workflow/action.ts";
 import { PATIENCE_MS } from "../context.ts";
@@ -49,7 +50,7 @@ async function revisit({ context, run, call }: Invocation, heardUpTo: number): P
   await child.change((found) =>
     isHeardOf(found) && canRetry(found) ? { type: "retried", by: run.id, channel: "parent" } : undefined,
   );
-  await child.settle(Date.now());
+  await settle(context, child);
   const observation = isHeardOf(child.run) && resultOf(child.run);
   return observation ? { observation } : { delegated: true };
 }

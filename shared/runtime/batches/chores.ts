@@ -1,12 +1,13 @@
 // Cancelling and retrying a batch. The wish is stored first, and then carried out a block at a time.
+
 import type { Batch, Chore } from "../../batch/batch.ts";
 import { BLOCK_ROWS } from "../../batch/tally.ts";
-import { canRetry } from "../../run/commands.ts";
-import type { Happening } from "../../run/entries.ts";
+import { type Command, cancelIfGoing, canRetry } from "../../run/commands.ts";
 import type { Run, Status } from "../../run/state.ts";
 import type { BatchDocument } from "../../store/batches.ts";
 import { Journal } from "../journal.ts";
 import type { Runtime } from "../runtime.ts";
+import { settle } from "../settle.ts";
 import { finishAdding } from "./add.ts";
 
 /** How long one process keeps at a chore before it hands it on. */
@@ -17,19 +18,21 @@ const RUNS_AT_ONCE = 100;
 
 interface Kind {
   concerns: Status[];
-  command(run: Run, chore: Chore): Happening | undefined;
+  command(chore: Chore): Command;
 }
 
 const KINDS: Record<Chore["kind"], Kind> = {
   cancel: {
     concerns: ["running", "paused"],
-    command: ({ outcome }, { actor }) => (outcome ? undefined : { type: "cancelled", ...actor }),
+    command: ({ actor }) => cancelIfGoing(actor),
   },
   retry: {
     concerns: ["failed"],
     // A block can be gone through twice, and a row that has failed again by then has had its retry.
-    command: (run, { actor, at }) =>
-      canRetry(run) && !wasRetriedSince(run, at) ? { type: "retried", ...actor } : undefined,
+    command:
+      ({ actor, at }) =>
+      (run) =>
+        canRetry(run) && !wasRetriedSince(run, at) ? { type: "retried", ...actor } : undefined,
   },
 };
 
@@ -56,7 +59,7 @@ export async function workOnChore(runtime: Runtime, found: BatchDocument): Promi
 /** A cancel takes a while to reach every row of a large batch, and no row may be stepped meanwhile. */
 export async function heedCancel({ catalog, store }: Runtime, journal: Journal, batchId: string): Promise<void> {
   const chore = await catalog.cached(journal.run.org, `chore ${batchId}`, () => store.batches.choreOf(batchId));
-  if (chore?.kind === "cancel") await journal.change((run) => KINDS.cancel.command(run, chore));
+  if (chore?.kind === "cancel") await journal.change(cancelIfGoing(chore.actor));
 }
 
 /** A cancel that came meanwhile may have passed these rows while they still stood failed. */
@@ -74,8 +77,8 @@ async function doBlock(runtime: Runtime, { _id }: Batch, chore: Chore): Promise<
 async function doRow(runtime: Runtime, id: string, chore: Chore): Promise<void> {
   const journal = await Journal.open(runtime, id, undefined, { patienceMs: PATIENCE_MS });
   if (!journal) return;
-  await journal.change((run) => KINDS[chore.kind].command(run, chore));
+  await journal.change(KINDS[chore.kind].command(chore));
   // Settling would put it ahead of the line, where a whole batch would hold up every live run.
   if (!journal.run.outcome) await runtime.queue.enqueue(journal.run);
-  await journal.settle(Date.now());
+  await settle(runtime, journal);
 }

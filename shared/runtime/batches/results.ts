@@ -35,7 +35,7 @@ type Row = RowDocument<(typeof FIELDS)[number]>;
 async function resultIn(runtime: Runtime, { _id, status, result }: Row): Promise<Result | undefined> {
   if (status !== "completed") return NO_RESULT;
   if (result) return parseStored<Result>(result);
-  const journal = await Journal.open(runtime, _id, undefined, {});
+  const journal = await Journal.open(runtime, _id, undefined);
   return journal && resultOf(journal.run);
 }
 

@@ -83,7 +83,9 @@ export function VersionsDialog({ onClose }: { onClose(): void }): ReactNode {
               <div key={version} className="version row">
                 <strong>Version {version}</strong>
                 {version === live && <Badge tone="success">Live</Badge>}
-                <span className="muted grow">{published_at && <Time at={published_at} />}</span>
+                <span className="muted grow">
+                  <Time at={published_at} />
+                </span>
                 {mayEdit && (
                   <Button small aria-label={`Restore version ${version}`} onClick={() => restore.mutate(version)}>
                     Restore

@@ -2,7 +2,7 @@ import type { RunStart } from "../run/state.ts";
 import { type ScriptHost, script } from "./lua.ts";
 
 /** What runs wait for: the operator's key, an organisation's provider, or a batch's budget. */
-export type Line = "shared" | `provider ${string} ${string}` | `budget ${string}`;
+export type SideLine = "shared" | `provider ${string} ${string}` | `budget ${string}`;
 
 export const isBudgetLine = (line: string): boolean => line.startsWith("budget ");
 
@@ -77,19 +77,19 @@ local function callWhile(most, mayGo)
   return called
 end`;
 
-const join = script<{ line: Line; waiter: Waiter }>(LINE, "join(ask.waiter)");
-const call = script<{ line: Line; most: number }, Called[]>(LINE, "return callWhile(ask.most)");
-const drop = script<{ line: Line; lane: Lane; ids: string[] }>(
+const join = script<{ line: SideLine; waiter: Waiter }>(LINE, "join(ask.waiter)");
+const call = script<{ line: SideLine; most: number }, Called[]>(LINE, "return callWhile(ask.most)");
+const drop = script<{ line: SideLine; lane: Lane; ids: string[] }>(
   LINE,
   "for _, id in ipairs(ask.ids) do leave(id, ask.lane) end",
 );
-const front = script<{ line: Line; lane: Lane }, string[]>(
+const front = script<{ line: SideLine; lane: Lane }, string[]>(
   LINE,
   `return redis.call("ZRANGE", key("lane:" .. ask.lane), 0, ${PAGE - 1})`,
 );
-const putOff = script<{ line: Line; ms: number }>(LINE, `redis.call("ZADD", open, "XX", now + ask.ms, ask.line)`);
+const putOff = script<{ line: SideLine; ms: number }>(LINE, `redis.call("ZADD", open, "XX", now + ask.ms, ask.line)`);
 
-const claim = script<object, [due: Line[], open: number]>(`
+const claim = script<object, [due: SideLine[], open: number]>(`
 local open = prefix .. ":lines"
 local due = redis.call("ZRANGEBYSCORE", open, "-inf", now, "LIMIT", 0, ${PAGE})
 for _, line in ipairs(due) do redis.call("ZADD", open, now + ${PACE_MS - 5}, line) end
@@ -99,39 +99,39 @@ return {due, redis.call("ZCARD", open)}`);
  * The side lines, where runs that may not ask their model yet wait without a job. They stay due in MongoDB, so the
  * sweeper brings back any that a line loses. Every method throws while Redis is away.
  */
-export class Lines {
+export class SideLines {
   readonly #host: ScriptHost;
 
   constructor(host: ScriptHost) {
     this.#host = host;
   }
 
-  async join(line: Line, waiter: Waiter): Promise<void> {
+  async join(line: SideLine, waiter: Waiter): Promise<void> {
     await join(this.#host, { line, waiter });
   }
 
   /** Takes out those whose turn is next. */
-  call(line: Line, most: number): Promise<Called[]> {
+  call(line: SideLine, most: number): Promise<Called[]> {
     return call(this.#host, { line, most: Math.min(most, PAGE) });
   }
 
   /** The first page of a lane. */
-  front(line: Line, lane: Lane): Promise<string[]> {
+  front(line: SideLine, lane: Lane): Promise<string[]> {
     return front(this.#host, { line, lane });
   }
 
-  async drop(line: Line, lane: Lane, ids: string[]): Promise<void> {
+  async drop(line: SideLine, lane: Lane, ids: string[]): Promise<void> {
     await drop(this.#host, { line, lane, ids });
   }
 
   /** The lines that it is time to look at. Each goes to one caller in a period. */
-  async claim(): Promise<{ due: Line[]; isAnyOpen: boolean }> {
+  async claim(): Promise<{ due: SideLine[]; isAnyOpen: boolean }> {
     const [due, open] = await claim(this.#host, {});
     return { due, isAnyOpen: open > 0 };
   }
 
   /** For a line in which nothing will move soon. */
-  async putOff(line: Line, ms: number): Promise<void> {
+  async putOff(line: SideLine, ms: number): Promise<void> {
     await putOff(this.#host, { line, ms });
   }
 }
