@@ -11,15 +11,18 @@ const GIVE_UP_MS = 180_000;
 export function apiOf(urls: string[], apiKey: string, history: History) {
   let tries = 0;
 
+  const ask = (method: string, path: string, body: unknown, headers: object, signal?: AbortSignal) =>
+    request(urls[tries++ % urls.length] + path, {
+      method,
+      headers: { "content-type": "application/json", authorization: `Bearer ${apiKey}`, ...headers },
+      body: typeof body === "string" ? body : JSON.stringify(body),
+      signal,
+    });
+
   /** Undefined if nobody can tell what became of it. */
   async function once(method: string, path: string, body?: unknown, headers = {}) {
     try {
-      const response = await request(urls[tries++ % urls.length] + path, {
-        method,
-        headers: { "content-type": "application/json", authorization: `Bearer ${apiKey}`, ...headers },
-        body: typeof body === "string" ? body : JSON.stringify(body),
-        signal: AbortSignal.timeout(TIMEOUT_MS),
-      });
+      const response = await ask(method, path, body, headers, AbortSignal.timeout(TIMEOUT_MS));
       const [status, text] = [response.statusCode, await response.body.text()];
       if (status >= 500 && status !== 503) history.surprises.push(`${method} ${path}: ${status} ${text}`);
       return status >= 500 || status === 429 ? undefined : { status, text, body: parse(text) };
@@ -47,7 +50,14 @@ export function apiOf(urls: string[], apiKey: string, history: History) {
     return body;
   }
 
-  return { once, send, ok };
+  /** One try, whose reply may take long: its body, once the headers have come. */
+  async function open(method: string, path: string, body?: unknown, signal?: AbortSignal) {
+    const response = await ask(method, path, body, {}, signal);
+    if (response.statusCode >= 300) history.surprises.push(`${method} ${path}: ${response.statusCode}`);
+    return response.body;
+  }
+
+  return { once, send, ok, open };
 }
 
 export type Api = ReturnType<typeof apiOf>;

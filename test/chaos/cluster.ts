@@ -1,22 +1,20 @@
 // Two ingresses, three workers, a replica set of three and Redis, each Pawl behind links of its own.
-import { execFile } from "node:child_process";
 import { randomBytes, randomInt } from "node:crypto";
 import { mkdir, rm, writeFile } from "node:fs/promises";
+import { connect } from "node:net";
 import { join } from "node:path";
-import { fileURLToPath } from "node:url";
-import { promisify } from "node:util";
+import { json } from "node:stream/consumers";
 import getPort, { portNumbers } from "get-port";
 import { Redis } from "ioredis";
 import { mongo } from "mongoose";
 import { LOOPBACK, MONGO, REDIS, type Store } from "../../infra/stores/catalogue.ts";
 import { findProgram } from "../../infra/stores/programs.ts";
-import { usersSettingsUnset } from "../bench/rig.ts";
+import { createKeys, PAWL, READY_LINES, usersSettingsUnset } from "../support/pawl.ts";
 import { type Link, startLink } from "./link.ts";
 import { Member } from "./member.ts";
+import { ORG } from "./script.ts";
 
-const PAWL = fileURLToPath(new URL("../../dist/services/cli/pawl.js", import.meta.url));
-const PRELOAD = new URL("preload.js", import.meta.url).href;
-const READY_LINES = { ingress: "ingress listening", worker: "worker started" };
+const PRELOADS = ["preload.js", "probe.js"].map((file) => `--import=${new URL(file, import.meta.url)}`);
 
 export type Defer = (cleanUp: () => unknown) => void;
 export type Cluster = Awaited<ReturnType<typeof startCluster>>;
@@ -61,14 +59,11 @@ export async function startCluster(dir: string, outside: { url: string; smtpUrl:
     NODE_COMPILE_CACHE: join(dir, "compiled"),
     PAWL_DATA_DIR: dir,
     PAWL_SECRET: randomBytes(32).toString("hex"),
-    PAWL_SHARED_KEY_ORGS: "chaos",
+    PAWL_SHARED_KEY_ORGS: ORG,
     PAWL_ALLOW_HOSTS: LOOPBACK,
   };
-  const created = await promisify(execFile)(process.execPath, [PAWL, "keys", "create", "--org", "chaos"], {
-    env: { ...process.env, ...shared },
-  });
 
-  async function startPawl(role: keyof typeof READY_LINES, n: number) {
+  async function startPawl(role: "ingress" | "worker", n: number) {
     const name = `${role}-${n}`;
     const linksTo = (...ports: number[]): Promise<Link[]> => Promise.all(ports.map(startLink));
     const links = {
@@ -78,21 +73,23 @@ export async function startCluster(dir: string, outside: { url: string; smtpUrl:
     };
     const all = Object.values(links).flat();
     for (const link of all) defer(link.close);
-    const [port, skewFile] = [await steadyPort(), join(dir, `${name}.skew`)];
+    const [port, probePort, skewFile] = [await steadyPort(), await steadyPort(), join(dir, `${name}.skew`)];
     const env = {
       ...shared,
       PORT: `${port}`,
       // By this the model knows which worker calls.
       OPENAI_API_KEY: name,
+      CHAOS_PROBE_PORT: `${probePort}`,
       CHAOS_SKEW_FILE: skewFile,
       CHAOS_DETOURS: JSON.stringify(Object.fromEntries(all.map((link) => [link.targetPort, link.port]))),
     };
-    const command = { program: process.execPath, args: ["--import", PRELOAD, PAWL, role], env };
+    const command = { program: process.execPath, args: ["--expose-gc", ...PRELOADS, PAWL, role], env };
     const member = await start(name, READY_LINES[role], command, dir);
     return {
       member,
       links,
       url: `http://${LOOPBACK}:${port}`,
+      probe: () => json(connect(probePort, LOOPBACK)) as Promise<Record<string, number>>,
       skewClock: (ms: number) => writeFile(skewFile, `${ms}`).then(() => member.signal("SIGUSR2")),
     };
   }
@@ -105,14 +102,14 @@ export async function startCluster(dir: string, outside: { url: string; smtpUrl:
   return {
     ingresses,
     workers,
-    apiKey: created.stdout.trim(),
+    createKeys: (...orgs: string[]) => createKeys(mongoUri, ...orgs),
     database: client.db(),
     redis: {
       member: redis.member,
       dropSnapshot: () => rm(join(redis.data, "dump.rdb"), { force: true }),
       async send(command: string) {
         const connection = new Redis(shared.REDIS_URL);
-        await connection.call(command).finally(() => connection.disconnect());
+        return connection.call(command).finally(() => connection.disconnect());
       },
     },
     /** The replica set's members, the primary first. */

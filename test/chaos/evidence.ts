@@ -4,6 +4,7 @@ import type { Wire } from "../support/valid-history.ts";
 import type { Api } from "./api.ts";
 import type { Cluster } from "./cluster.ts";
 import type { History } from "./history.ts";
+import { ORG } from "./script.ts";
 
 /** With no fault under way and nothing due later, this long without a change means that what is left is stuck. */
 const STUCK_MS = 30_000;
@@ -53,14 +54,17 @@ export async function awaitQuiet({ database }: Cluster, votesOnTheirWay: () => n
 }
 
 export async function gatherEvidence({ database, workers, ingresses }: Cluster, api: Api, history: History) {
-  const all = (name: string): Promise<Wire[]> => database.collection(name).find().sort({ _id: 1 }).toArray();
+  const all = (name: string, filter = {}): Promise<Wire[]> =>
+    database.collection(name).find(filter).sort({ _id: 1 }).toArray();
   const traces = groupBy(await all("traces"), ({ _id }) => _id.split(":")[0]);
-  const runs = (await all("runs")).map((document): StoredRun => {
-    const entries = (traces.get(document._id) ?? []).map((entry) => ({ ...entry, seq: +entry._id.split(":")[1] }));
-    const forked = entries.find(({ type }) => type === "forked");
-    const who = document.input && (forked?.guidance ?? JSON.parse(document.input).job);
-    return { id: document._id, who, document, entries, ownEntries: entries.slice(forked?.seq ?? 0) };
-  });
+  const runs = (await all("runs", { $or: [{ org: ORG }, { deletedAt: { $exists: true } }] })).map(
+    (document): StoredRun => {
+      const entries = (traces.get(document._id) ?? []).map((entry) => ({ ...entry, seq: +entry._id.split(":")[1] }));
+      const forked = entries.find(({ type }) => type === "forked");
+      const who = document.input && (forked?.guidance ?? JSON.parse(document.input).job);
+      return { id: document._id, who, document, entries, ownEntries: entries.slice(forked?.seq ?? 0) };
+    },
+  );
 
   const unread = runs.values();
   async function read() {

@@ -5,6 +5,7 @@ import { type Dice, diceFor } from "./dice.ts";
 import type { History } from "./history.ts";
 import type { Member } from "./member.ts";
 import type { Outside } from "./outside.ts";
+import type { Stage } from "./stage.ts";
 
 interface Scene {
   cluster: Cluster;
@@ -119,7 +120,7 @@ const FAULTS: Record<string, Fault> = {
 };
 
 /** Deals a fault about every two seconds, from a shuffled deck so that each comes up. Gives how often each struck. */
-export async function injectFaults(seed: number, cluster: Cluster, outside: Outside, history: History, until: number) {
+export async function injectFaults({ seed, cluster, outside, history }: Stage, until: number) {
   const counts: Record<string, number> = {};
   const dealer = diceFor(seed, "deck");
   const deck: string[] = [];

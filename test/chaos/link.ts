@@ -42,6 +42,7 @@ export async function startLink(targetPort: number) {
   return {
     targetPort,
     port: (server.address() as AddressInfo).port,
+    connections: () => sockets.size / 2,
     cut,
     slow() {
       delayMs = 300;

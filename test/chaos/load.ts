@@ -2,25 +2,19 @@
 import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { SENDERS } from "../support/senders.ts";
-import type { Api } from "./api.ts";
 import { type Dice, diceFor } from "./dice.ts";
-import type { History, Job } from "./history.ts";
-import type { Outside } from "./outside.ts";
+import type { Job } from "./history.ts";
 import { MOVES } from "./script.ts";
+import type { Stage } from "./stage.ts";
 
 /** After this a caller moves on, so that runs that are held up do not dry up the load. */
 const PATIENCE_MS = 15_000;
 const CUSTOMERS = 8;
 
-interface Setting {
-  seed: number;
-  api: Api;
-  outside: Outside;
-  history: History;
-  hook: { path: string; secret: string };
-}
+/** Asked before each errand. It may keep the caller waiting. */
+export type MayStart = () => boolean | Promise<boolean>;
 
-export async function applyLoad({ seed, api, outside, history, hook }: Setting, callers: number, until: number) {
+export async function applyLoad({ seed, api, outside, history, hook }: Stage, callers: number, mayStart: MayStart) {
   let errands = 0;
 
   function newJob(name: string, customer?: string): Job {
@@ -118,7 +112,7 @@ export async function applyLoad({ seed, api, outside, history, hook }: Setting, 
   }
 
   async function call() {
-    while (Date.now() < until) {
+    while (await mayStart()) {
       const name = `job${++errands}`;
       const dice = diceFor(seed, name);
       const jobs: Job[] = await dice.pick(mix)(name, dice);

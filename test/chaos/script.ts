@@ -2,6 +2,8 @@
 import { answers, says, toolCall } from "../support/replies.ts";
 import type { Api } from "./api.ts";
 
+/** The organisation whose runs the checker looks at. */
+export const ORG = "chaos";
 export const MOVES = ["look", "pay", "pay", "refund", "pay+refund", "ask", "helper"];
 const HELPERS_PLAN = "pay,refund";
 /** Also how long an unsafe call whose worker has died keeps its run waiting. */
@@ -19,6 +21,13 @@ export function replyTo(who: string, plan: string, turn: number, stamp: string):
   return says({ content: stamp, tool_calls: calls }, "tool_calls");
 }
 
+export const publish = (api: Api, name: string, step: object, more = {}) =>
+  api.ok("PUT", `/workflows/${name}`, {
+    definition: { actions: [{ type: "loop", properties: step }] },
+    draft: false,
+    ...more,
+  });
+
 /** Gives the path of the webhook trigger, and its secret. */
 export async function define(api: Api, outsideUrl: string): Promise<{ path: string; secret: string }> {
   const properties = { ref: { type: "string" }, stamp: { type: "string" }, cents: { type: "number" } };
@@ -32,12 +41,6 @@ export async function define(api: Api, outsideUrl: string): Promise<{ path: stri
     await api.ok("PUT", `/actions/${name}`, { ...common, parameters: { type: "object", properties }, ...fields });
   }
 
-  const publish = (name: string, step: object, more = {}) =>
-    api.ok("PUT", `/workflows/${name}`, {
-      definition: { actions: [{ type: "loop", properties: step }] },
-      draft: false,
-      ...more,
-    });
   const agent = (...more: object[]) => ({
     mode: "react",
     objective: "{{input.job}} {{input.plan}}",
@@ -45,10 +48,10 @@ export async function define(api: Api, outsideUrl: string): Promise<{ path: stri
     on_stuck: { iterations: 9 },
   });
   const withHelper = agent({ type: "workflow", name: "helper" });
-  await publish("helper", agent());
-  const { id: workflow_id } = await publish("agent", withHelper);
-  await publish("keyed", withHelper, { concurrency: { key: "{{input.customer}}" } });
-  await publish("foreach", {
+  await publish(api, "helper", agent());
+  const { id: workflow_id } = await publish(api, "agent", withHelper);
+  await publish(api, "keyed", withHelper, { concurrency: { key: "{{input.customer}}" } });
+  await publish(api, "foreach", {
     mode: "foreach",
     items_path: "@input.items",
     max_concurrency: 3,

@@ -1,4 +1,5 @@
 // What a scripted model can say beyond plain Chat Completions bodies: Responses, and the streams of both.
+import type { Wire } from "./valid-history.ts";
 import { fails, type Responder } from "./world.ts";
 
 /** An event given as a string is sent as it is. */
@@ -11,6 +12,10 @@ export const streams = (...events: (object | string)[]): Responder =>
 export const delta = (fields: object, finish_reason: string | null = null) => ({
   choices: [{ index: 0, delta: fields, finish_reason }],
 });
+
+/** A plain body as a stream of one piece. */
+export const streamed = ({ choices: [{ message, finish_reason }], usage }: Wire): Responder =>
+  streams({ ...delta(message, finish_reason), usage }, "[DONE]");
 
 /** One streamed piece of a call. `marks` are its `id`, its `index` and any vendor field. */
 export const callPiece = (marks: object, name: string | undefined, fragment: string) =>

@@ -1,0 +1,63 @@
+// What could grow, and by how much it may differ between two stretches of a soak without having grown.
+import type { Cluster } from "../cluster.ts";
+
+/** Each is well under what one object, socket, timer or key left behind by one run in ten would add in 30 minutes. */
+const SLACK = {
+  "heap, MB": 2,
+  "RSS, MB": 30,
+  descriptors: 20,
+  timers: 20,
+  // The driver's pool grows to the most that were ever in use at once, up to this many, and does not shrink.
+  "MongoDB connections": 100,
+  keys: 30,
+  "data, MB": 0.3,
+};
+
+type Measure = keyof typeof SLACK;
+
+/** By process. */
+export type Sample = Record<string, Partial<Record<Measure, number>>>;
+
+const MB = 2 ** 20;
+
+export async function takeSample({ ingresses, workers, redis }: Cluster): Promise<Sample> {
+  const sample: Sample = {};
+  for (const { member, links, probe } of [...ingresses, ...workers]) {
+    const { heap, rss, descriptors, timers } = await probe();
+    const pooled = links.mongo.reduce((sum, link) => sum + link.connections(), 0);
+    sample[member.name] = {
+      "heap, MB": heap / MB,
+      "RSS, MB": rss / MB,
+      descriptors: descriptors - pooled,
+      timers,
+      "MongoDB connections": pooled,
+    };
+  }
+  const bytes = /^used_memory_dataset:(\d+)/m.exec(`${await redis.send("INFO")}`)?.[1];
+  return { ...sample, redis: { keys: Number(await redis.send("DBSIZE")), "data, MB": Number(bytes) / MB } };
+}
+
+/** The first quarter of the samples against the last, each by its least: work in flight comes and goes, and a leak stays. */
+export function compare(samples: Sample[]) {
+  const quarter = Math.ceil(samples.length / 4);
+  const table: Record<string, Record<string, string>> = {};
+  const growths: string[] = [];
+  for (const [name, measures] of Object.entries(samples[0])) {
+    for (const measure of Object.keys(measures) as Measure[]) {
+      const [early, late] = [samples.slice(0, quarter), samples.slice(-quarter)].map((stretch) =>
+        Math.min(...stretch.map((sample) => Number(sample[name][measure]))),
+      );
+      const change = `${rounded(early)} → ${rounded(late)}`;
+      table[name] = { ...table[name], [measure]: change };
+      if (!(late - early <= SLACK[measure])) growths.push(`${name}'s ${measure}: ${change}`);
+    }
+  }
+  return { table, growths };
+}
+
+export const inBrief = (sample: Sample): string =>
+  Object.entries(sample)
+    .map(([name, measures]) => `${name} ${Object.values(measures).map(rounded).join("/")}`)
+    .join(", ");
+
+const rounded = (value: number) => Number(value.toFixed(1));
