@@ -7,13 +7,22 @@ import type { Plan } from "../workflow/plan.ts";
 import type { TextDocument } from "./documents.ts";
 import { fitsInDocument } from "./mongo.ts";
 
+/** Room for the largest plan, or for about a thousand small ones. */
+const CACHED_CHARACTERS = 32_000_000;
+/** What a plan counts for beyond its text: the validators and tool lists that are compiled from it. */
+const PLAN_SIZE = 30_000;
+
 /** Plans by their content. They never change, so each process reads and compiles one once. */
 export class Plans {
   readonly #model: Model<TextDocument>;
   readonly #cache = new LRUCache<string, Plan>({
-    max: 1_000,
+    maxSize: CACHED_CHARACTERS,
     ignoreFetchAbort: true,
-    fetchMethod: async (id) => parseStored<Plan>((await this.#model.findById(id).orFail().lean()).text),
+    fetchMethod: async (id, _stale, { options }) => {
+      const { text } = await this.#model.findById(id).orFail().lean();
+      options.size = text.length + PLAN_SIZE;
+      return parseStored<Plan>(text);
+    },
   });
 
   constructor(model: Model<TextDocument>) {
