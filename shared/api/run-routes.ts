@@ -152,6 +152,7 @@ export const runRoutes = {
     path: "/runs/:id/fork",
     summary: "Start a new run that keeps everything before an iteration",
     scope: "run",
+    headers: idempotency,
     body: z.strictObject({
       iteration: z.int().min(1).describe("The first that is made afresh."),
       model: modelName.optional().describe("For the agent of that iteration."),

@@ -44,8 +44,8 @@ export interface RunStart {
   unattended?: true;
   /** It starts only once it has a place among the runs with its concurrency key. */
   line?: Line;
-  /** Its entries up to `seq` are copies of that run's. */
-  forkOf?: { runId: string; seq: number };
+  /** Its entries up to `seq` are copies of that run's. `request` is a hash of what was asked for. */
+  forkOf?: { runId: string; seq: number; request: string };
   /** Its share of its parent's budget. */
   allowance?: Allowance;
   /** The call of another run that this one answers. */

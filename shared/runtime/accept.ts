@@ -62,6 +62,12 @@ export async function acceptRun(runtime: Runtime, submission: Submission): Promi
   return { id, repeats };
 }
 
+export function keyWasUsed(runId: string): Refusal {
+  const message =
+    "This Idempotency-Key was used for another request, or its run was deleted: use a new key for a new run.";
+  return new Refusal("idempotency_conflict", message, { run_id: runId });
+}
+
 export function newRun(
   id: string,
   { pinned, input, key, previousRunId, beforeWake, ...given }: Submission,

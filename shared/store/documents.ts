@@ -27,7 +27,7 @@ export interface RunDocument extends Circumstances, Projection {
 }
 
 /** In place of a deleted run's document. */
-export interface Tombstone extends Pick<Circumstances, "line" | "batch">, Pick<RowProjection, "uncounted"> {
+export interface Tombstone extends Pick<Circumstances, "line" | "batch" | "forkOf">, Pick<RowProjection, "uncounted"> {
   _id: string;
   format: number;
   deletedAt: number;

@@ -48,9 +48,14 @@ export class Tombstones {
     await this.#collection.deleteOne({ _id: id, isErased: true });
   }
 
-  /** Holds the id of a run whose entries are written first. If it is not revived by `until`, they are erased. */
-  async reserve(id: string, until: number): Promise<void> {
-    await insertEach(this.#collection, [{ _id: id, format: FORMAT, deletedAt: until, purgeAt: until }]);
+  /**
+   * Holds the id of a fork, whose entries are written first. If it is not revived by `until`, they are erased. False if
+   * the id is taken, other than for the same fork and beyond `by`.
+   */
+  async reserve(id: string, forkOf: Tombstone["forkOf"], until: number, by: number): Promise<boolean> {
+    const reservation = { _id: id, format: FORMAT, forkOf, deletedAt: until, purgeAt: until };
+    const [isNew] = await insertEach(this.#collection, [reservation]);
+    return isNew || (await this.#collection.countDocuments({ _id: id, forkOf, deletedAt: { $gt: by } })) > 0;
   }
 
   /** False if it is too late. */

@@ -1,4 +1,4 @@
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { ORG } from "../support/app.ts";
 import { answers, asks, callsTool, says, toolCall } from "../support/replies.ts";
 import { expectRefusal, withKey } from "../support/scenes.ts";
@@ -133,4 +133,31 @@ test("going on from an approval step a second time takes a key that may approve"
   const runner = await withKey(app, ORG, ["run"]);
   expectRefusal(await runner.send("POST", `/runs/${run_id}/fork`, { iteration: 1 }), 403, "approve scope");
   await app.until(await fork({ run_id }, { iteration: 1 }), "completed");
+});
+
+test("under one Idempotency-Key there is one fork: after a copy that broke off, in a race, and once the source is gone", async () => {
+  const pay = await service();
+  script("pay once", callsTool(pay.name, { value: 1 }), callsTool(pay.name, { value: 2 }), answers("Paid."));
+  const { run_id } = await play([react("pay once", { tools: [pay.name] })]);
+  const send = (body: object) => app.send("POST", `/runs/${run_id}/fork`, body, { "idempotency-key": "again" });
+
+  vi.spyOn(app.runtime.store.tombstones, "revive").mockResolvedValueOnce(false);
+  expectRefusal(await send({ iteration: 2 }), 503, "try again");
+  expectRefusal(await send({ iteration: 1 }), 409, "use a new key");
+
+  const twins = await Promise.all([1, 2, 3].map(() => send({ iteration: 2 })));
+  const id = twins[0].body.run_id;
+  expect(twins.map(({ status, body }) => [status, body.run_id])).toEqual(Array(3).fill([202, id]));
+  await app.until(id, "completed");
+  await app.ok("DELETE", `/runs/${run_id}`);
+  expect((await send({ iteration: 2 })).body).toMatchObject({ run_id: id, status: "completed" });
+  expectRefusal(await send({ iteration: 2, guidance: "Pay less." }), 409, "use a new key");
+  expect(pay.got()).toEqual([1, 2, 2]);
+});
+
+test("the key of a fork that was deleted makes no other", async () => {
+  const { run_id } = await play([react("go")]);
+  const send = () => app.send("POST", `/runs/${run_id}/fork`, { iteration: 1 }, { "idempotency-key": "gone" });
+  await app.ok("DELETE", `/runs/${(await send()).body.run_id}`);
+  expectRefusal(await send(), 409, "its run was deleted");
 });

@@ -4,7 +4,7 @@ import type { executeRoutes } from "../../../shared/api/run-routes.ts";
 import { invalid, Refusal } from "../../../shared/errors.ts";
 import { type JsonObject, sameJson, toJson } from "../../../shared/json.ts";
 import { statusOf } from "../../../shared/run/state.ts";
-import { acceptRun } from "../../../shared/runtime/accept.ts";
+import { acceptRun, keyWasUsed } from "../../../shared/runtime/accept.ts";
 import { pinAction } from "../../../shared/runtime/pin-action.ts";
 import { type Pinned, pinAgent, pinOfRepeat, pinWorkflow } from "../../../shared/runtime/pinning.ts";
 import type { RunDocument } from "../../../shared/store/documents.ts";
@@ -125,9 +125,6 @@ async function accept(
     sameJson(first, toJson(input)) &&
     earlier?.at(-1)?.runId === query.previous_run_id &&
     (workflow?.version === null) === (pinned.workflow?.version === null);
-  if (repeats && !isSame(repeats)) {
-    const message = "This Idempotency-Key was used for another request: use a new key for a new run.";
-    throw new Refusal("idempotency_conflict", message, { run_id: id });
-  }
+  if (repeats && !isSame(repeats)) throw keyWasUsed(id);
   return { id, isNew: !repeats };
 }

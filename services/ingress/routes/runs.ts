@@ -12,12 +12,13 @@ import { Timeline } from "../../../shared/run/views/timeline.ts";
 import { viewSteps, viewTrace } from "../../../shared/run/views/trace.ts";
 import { recall } from "../../../shared/runtime/conversation.ts";
 import { bury, erase } from "../../../shared/runtime/erasure.ts";
-import { acceptFork } from "../../../shared/runtime/fork.ts";
+import { acceptFork, earlierFork } from "../../../shared/runtime/fork.ts";
 import { quote } from "../../../shared/text.ts";
 import type { Checked, Handlers } from "../handler.ts";
 import { briefly, changeRun, followUp, inFull, openRun, viewAsOfNow } from "../journals.ts";
 import { paginate } from "../paging.ts";
 import { streamEvents } from "./events.ts";
+import { idempotencyKeyOf } from "./execute.ts";
 
 async function status({ context, caller, params }: Checked<typeof runRoutes.status>): Promise<StatusView> {
   return inFull(context, (await openRun(context, caller, params.id)).run);
@@ -65,23 +66,30 @@ export const runHandlers: Handlers<typeof runRoutes> = {
     return briefly(run.id, statusOf(run));
   },
 
-  async fork({ context, caller, params, body: { iteration, model, guidance } }) {
+  async fork({ context, caller, params, body, request }) {
+    const asked = {
+      ...body,
+      org: caller.org,
+      actor: caller.actor,
+      sourceId: params.id,
+      key: idempotencyKeyOf(request),
+    };
+    const first = await earlierFork(context, asked);
+    if (first) return briefly(first, statusOf((await openRun(context, caller, first)).run));
+
     const entries: Entry[] = [];
     const { run: source } = await openRun(context, caller, params.id, (run, entry) => {
       entries.push(entry);
       apply(run, entry);
     });
-    const point = forkPointOf(source, entries, iteration);
+    const point = forkPointOf(source, entries, body.iteration);
     if (point.followsApproval && !caller.scopes.includes("approve")) {
       throw new Refusal(
         "forbidden",
         "This fork would go on from an approval step without asking again, which takes a key with the approve scope too.",
       );
     }
-    return briefly(
-      await acceptFork(context, { ...point, source, entries, model, guidance, actor: caller.actor }),
-      "running",
-    );
+    return briefly(await acceptFork(context, { ...asked, ...point, source, entries }), "running");
   },
 
   async remove({ context, caller, params }) {
