@@ -2,7 +2,9 @@ import { asObject, asString, isObject, type Json, type JsonObject, tryParse } fr
 import { asObjects } from "./loose.ts";
 
 /** Fields that a stream repeats whole, where any other text arrives in fragments. */
-const LABELS = new Set(["role", "id", "type", "name"]);
+const LABELS = new Set(["role", "id", "type", "name", "format"]);
+/** The items of `reasoning_details` that arrive in fragments too. */
+const FRAGMENTED = new Set<Json | undefined>(["reasoning.text", "reasoning.summary"]);
 
 /** Adds a Chat Completions stream up to the reply that would have come without streaming. */
 export function assembleChat(chunks: JsonObject[]): JsonObject {
@@ -67,10 +69,19 @@ function combine(key: string, before: Json | undefined, after: Json): Json {
   if (typeof before === "string" && typeof after === "string") return before + after;
   if (isObject(before) && isObject(after)) return merge(before, after);
   // Content can switch between parts and plain text in mid-stream.
-  if (Array.isArray(before) || Array.isArray(after)) return [...asParts(before), ...asParts(after)];
+  if (Array.isArray(before) || Array.isArray(after)) return asParts(after).reduce(addPart, asParts(before));
   return after === "" ? (before ?? after) : after;
 }
 
 function asParts(content: Json | undefined): Json[] {
   return Array.isArray(content) ? content : content ? [{ type: "text", text: content }] : [];
+}
+
+/** A signature is of a whole block of reasoning and closes it. Sent back in fragments, the block would be refused. */
+function addPart(parts: Json[], part: Json): Json[] {
+  const [last, next] = [asObject(parts.at(-1)), asObject(part)];
+  const continues = FRAGMENTED.has(next.type) && next.type === last.type && next.index === last.index;
+  if (continues && !last.signature) merge(last, next);
+  else parts.push(part);
+  return parts;
 }

@@ -5,7 +5,10 @@ import { assembleChat } from "./chat-stream.ts";
 import { asArguments, asCached, asCount, asObjects, keep, noReply, readError, textOf } from "./loose.ts";
 import type { Addressee, Message, ModelReply, NoReply, Prompt, Protocol, ToolCall, ToolSpec } from "./protocol.ts";
 
-const FINISHES = new Map<string, ModelReply["finish"] | "broken">([
+type Finish = ModelReply["finish"] | "broken";
+
+const FINISHES = new Map<string, Finish>([
+  ["stop", "stop"],
   ["tool_calls", "calls"],
   ["function_call", "calls"],
   ["length", "cut"],
@@ -15,10 +18,17 @@ const FINISHES = new Map<string, ModelReply["finish"] | "broken">([
   ["refusal", "refused"],
   ["safety", "refused"],
   ["recitation", "refused"],
+  ["sensitive", "refused"],
   ["error", "broken"],
   ["abort", "broken"],
+  ["network_error", "broken"],
   ["insufficient_system_resource", "broken"],
+  ["function_call_filter", "broken"],
+  ["model_context_window_exceeded", "broken"],
 ]);
+
+/** Some come in capitals, and Gemini adds a cause: "content_filter: RECITATION". */
+const oddFinish = (reason: string): Finish => FINISHES.get(reason.replace(/:.*/s, "").toLowerCase()) ?? "stop";
 
 function toWire(message: Message): object {
   if (message.role === "tool") return { role: "tool", tool_call_id: message.id, content: message.text };
@@ -55,13 +65,13 @@ function read(document: JsonObject): ModelReply | NoReply {
   const [choice] = asObjects(document.choices);
   const error = document.error ?? choice?.error;
   if (error) return readError(error);
-  if (!isObject(choice?.message)) return noReply("the reply has no choices with a message");
 
-  const reason = asString(choice.finish_reason).toLowerCase();
-  const finish = FINISHES.get(reason) ?? "stop";
+  const reason = asString(choice?.finish_reason);
+  const finish = FINISHES.get(reason) ?? oddFinish(reason);
   if (finish === "broken") return noReply(`the reply ended with finish_reason "${reason}"`);
+  if (!isObject(choice?.message) && finish !== "refused") return noReply("the reply has no choices with a message");
 
-  const { role, content, refusal, tool_calls, function_call, ...vendor } = choice.message;
+  const { role, content, refusal, tool_calls, function_call, ...vendor } = asObject(choice?.message);
   const calls = asObjects(tool_calls);
   const usage = asObject(document.usage);
   const input = asCount(usage.prompt_tokens);

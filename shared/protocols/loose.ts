@@ -31,6 +31,9 @@ export function keep(fields: Record<string, Found>): string | undefined {
 export const noReply = (message: string): NoReply => ({ error: { message } });
 
 export function readError(value: Json): NoReply {
-  const { message, code, type } = asObject(value);
-  return { error: { message: asString(message) || toText(value), code: toText(code ?? ""), type: asString(type) } };
+  const { message, code, type, metadata } = asObject(value);
+  // OpenRouter's own message is only "Provider returned error".
+  const { raw } = asObject(metadata);
+  const said = asString(message) && raw ? `${message}: ${toText(raw)}` : asString(message) || toText(value);
+  return { error: { message: said, code: toText(code ?? ""), type: asString(type) } };
 }

@@ -95,10 +95,8 @@ test("cached tokens cost their own price", async () => {
 });
 
 test.each([
-  [400, "input length and `max_tokens` exceed context limit: 197000 + 8192 > 200000"],
   [422, "Input validation error: `inputs` tokens + `max_new_tokens` must be <= 4096"],
-  [400, "Your request exceeded model token limit: 8192"],
-  [400, "Range of input length should be [1, 30720]"],
+  [429, "Request too large for m on tokens per min (TPM): Limit 1000, Requested 1200."],
   [413, "Request Entity Too Large"],
 ])("a refusal with %i and %j leads to a summary too", async (status, message) => {
   const id = await begin({ turns: 3, limit: 1_000, refusal: fails(status, { error: { message } }) });

@@ -60,8 +60,15 @@ describe("a reply", () => {
     ["length", "cut"],
     ["MAX_TOKENS", "cut"],
     ["content_filter", "refused"],
+    ["content_filter: RECITATION", "refused"],
+    ["sensitive", "refused"],
   ])("that finishes with %s counts as %s", (reason, finish) => {
     expect(read(says({ content: "Hi" }, reason))).toMatchObject({ text: "Hi", finish });
+  });
+
+  test("that a filter has left without a message is a refusal", () => {
+    const reply = read({ choices: [{ finish_reason: "content_filter: PROHIBITED_CONTENT" }] });
+    expect(reply).toMatchObject({ text: "", calls: [], finish: "refused" });
   });
 
   test.each([
@@ -100,6 +107,9 @@ describe("a reply", () => {
     ["an error", { error: { message: "Upstream down" } }, "Upstream down"],
     ["an error in its choice", { choices: [{ message: { content: "Hal" }, error: "Lost" }] }, "Lost"],
     ["a failure as its finish", says({ content: "Hal" }, "error"), '"error"'],
+    ["a lost connection as its finish", says({ content: "Hal" }, "network_error"), "network_error"],
+    ["a miswritten call", says({ content: "I will" }, "function_call_filter: MALFORMED_FUNCTION_CALL"), "MALFORMED"],
+    ["a relayed error", { error: { message: "Provider returned error", metadata: { raw: "No GPU" } } }, "No GPU"],
     ["HTML", "<html>Please sign in</html>", "Please sign in"],
     ["nothing", "", "empty"],
     ["more nesting than can be stored", says({ deep: JSON.parse("[".repeat(200) + "]".repeat(200)) }), "deep"],
@@ -175,6 +185,21 @@ describe("a stream", () => {
     const pieces = ["Let me ", "see."].map((reasoning) => delta({ reasoning, channel: "analysis", constructor: "" }));
     expect(JSON.parse(sendBack(read(sse(...pieces, delta({ content: "Hi" }, "stop"))))).messages).toEqual([
       { role: "assistant", content: "Hi", reasoning: "Let me see.", constructor: "" },
+    ]);
+  });
+
+  test("gives each block of reasoning_details back whole, with its own signature", () => {
+    const block = (fields: object) => ({ type: "reasoning.text", format: "v1", index: 0, ...fields });
+    const sealed = ["YQ==", "Yg=="].map((data) => block({ type: "reasoning.encrypted", data }));
+    const pieces = [
+      ...[{ text: "Let " }, { text: "me.", signature: "" }, { signature: "one" }].map(block),
+      ...[{ text: "Again." }, { text: "Else", index: 1 }, { text: "where.", index: 1 }].map(block),
+      ...sealed,
+    ];
+    const reply = read(sse(...pieces.map((piece) => delta({ reasoning_details: [piece] })), delta({}, "stop")));
+    expect(JSON.parse(sendBack(reply)).messages[0].reasoning_details).toEqual([
+      ...[{ text: "Let me.", signature: "one" }, { text: "Again." }, { text: "Elsewhere.", index: 1 }].map(block),
+      ...sealed,
     ]);
   });
 

@@ -13,8 +13,6 @@ const MARK_MS = 3_000;
 const PAUSE_MS = 1_000;
 /** A longer Retry-After may be about one model's daily quota. The run that drew it waits it out, and the others try. */
 const MAX_PAUSE_MS = 60_000;
-/** OpenAI's 429 for a request that no minute has room for. It says nothing of the pace. */
-const OVERSIZED = /request too large/i;
 
 /** A worker's side of the rate limits. It knows without asking Redis which providers need a permit. */
 export class Throttle {
@@ -57,8 +55,8 @@ export class Throttle {
   }
 
   /** Slows every worker down, if this is a 429. */
-  async heed(gate: Gate, permit: Permit | undefined, { code, message, retryAfterMs }: Trouble): Promise<void> {
-    if (code !== "rate_limited" || OVERSIZED.test(message)) return;
+  async heed(gate: Gate, permit: Permit | undefined, { code, retryAfterMs }: Trouble): Promise<void> {
+    if (code !== "rate_limited") return;
     const { permits, signals } = this.#runtime;
     this.#hear(gate.line);
     await Promise.all([
