@@ -12,9 +12,9 @@ export async function think(context: WorkerContext, run: Run, agent: Agent): Pro
   const { model } = agent.step;
   const asked = { turns: agent.turns.length, messages: agent.history.length };
   await recall(context, run, agent);
-  const { providers } = await context.catalog.connections(run.org);
-  const errand = errandFor(run, agent, providers.get(splitModel(model).provider)?.context_window);
-  const outcome = await askModel(context, { run, owner: agent, model, prompt: errand.prompt });
+  const connections = await context.catalog.connections(run.org);
+  const errand = errandFor(run, agent, connections.providers.get(splitModel(model).provider)?.context_window);
+  const outcome = await askModel(context, { run, owner: agent, connections, model, prompt: errand.prompt });
   if ("trouble" in outcome)
     context.log.warn({ run_id: run.id, org: run.org, code: outcome.trouble.code }, outcome.trouble.message);
 

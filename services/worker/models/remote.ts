@@ -8,6 +8,12 @@ import type { Endpoint } from "./endpoint.ts";
 import type { Hear } from "./live.ts";
 import { troubleFromError, troubleFromReply } from "./trouble.ts";
 
+/** What came of a request, and the form in which it was last sent. */
+export interface Sent {
+  outcome: ModelReply | Trouble;
+  addressee: Addressee;
+}
+
 /** Asks a provider over HTTP. If it turns down a tuning parameter that this model lacks, it is asked again without. */
 export async function askRemote(
   endpoint: Endpoint,
@@ -15,7 +21,7 @@ export async function askRemote(
   to: Addressee,
   deadline: number = Infinity,
   hear?: Hear,
-): Promise<{ outcome: ModelReply | Trouble; addressee: Addressee }> {
+): Promise<Sent> {
   const giveUpAt = Math.min(deadline, Date.now() + endpoint.timeoutMs);
   // Many imitators ignore or refuse the newer name of the token limit, and reasoning models refuse the older.
   let addressee: Addressee = {

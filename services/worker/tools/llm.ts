@@ -9,12 +9,13 @@ import { failure, type Invocation, type ToolOutcome } from "./tool.ts";
 
 export async function runLlm(
   action: LlmAction,
-  { context, run, call, args, deadline }: Invocation,
+  { context, connections, run, call, args, deadline }: Invocation,
 ): Promise<ToolOutcome> {
   const text = fill(parseTemplate(action.template), args);
   const outcome = await askModel(context, {
     run,
     owner: call.owner,
+    connections,
     call,
     deadline,
     model: modelOf(action, call),
