@@ -4,7 +4,15 @@ import { sharedApp } from "../support/scenes.ts";
 import type { Wire } from "../support/valid-history.ts";
 import { fails, type Received, type Responder } from "../support/world.ts";
 
-let scene: { turns: number; limit?: number; summary?: string; made?: number; refusal?: Responder };
+let scene: {
+  turns: number;
+  limit?: number;
+  summary?: string;
+  made?: number;
+  refusal?: Responder;
+  /** The tokens of each turn's reasoning. */
+  thinks?: number[];
+};
 const isSummary = ({ body }: Received) => !body.tools;
 
 // The world's model also fails any test whose history parts a call from its result.
@@ -19,7 +27,9 @@ const app = sharedApp({
     if (isSummary(request)) return { ...answers(scene.summary ?? `Summary at ${scene.made}.`), usage };
     const n = scene.made++;
     const reply = n < scene.turns ? callsTools(toolCall("page", { n }), toolCall("page", { n: -n })) : answers("Read.");
-    return { ...reply, usage };
+    const thought = scene.thinks?.[n] ?? 0;
+    if (thought) reply.choices[0].message.reasoning_content = "hmm ".repeat(thought);
+    return { ...reply, usage: { ...usage, completion_tokens: 10 + thought } };
   },
   tool: ({ url }) => ({ url, text: "word ".repeat(100) }),
 });
@@ -60,6 +70,18 @@ test("near the window old turns are summarised whole, the rest is sent as before
   const turns = requests.filter((request) => !isSummary(request));
   for (const n of [1, 12, 31])
     expect((await app.ok("GET", `/runs/${run.run_id}/iterations/${n}`)).request).toEqual(turns[n - 1].body);
+});
+
+test.each([
+  { thinks: [0, 0, 0, 0, 950], kept: 1 },
+  { thinks: [0, 2_500], kept: 0 },
+])("the newest turn's reasoning counts towards the window: $thinks", async ({ thinks, kept }) => {
+  const id = await begin({ turns: thinks.length, thinks, limit: 3_000 }, { context_window: 3_000 });
+  expect(await play(id)).toMatchObject({ status: "completed" });
+
+  const requests = app.world.modelRequests;
+  expect(requests.map(isSummary)).toEqual([...thinks.map(() => false), true, false]);
+  expect(requests.at(-1).body.messages.filter(({ reasoning_content }) => reasoning_content)).toHaveLength(kept);
 });
 
 test("with no window set, the provider's refusal leads to a summary, also across a conversation", async () => {
