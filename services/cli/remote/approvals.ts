@@ -1,6 +1,4 @@
 import { type ApprovalView, everyRow } from "../../../shared/client/client.ts";
-import { invalid } from "../../../shared/errors.ts";
-import { APPROVAL_KINDS } from "../../../shared/run/entries.ts";
 import { connect } from "./connect.ts";
 import { readInput } from "./input.ts";
 import { describeApproval, jsonLine, localTime, outcomeOf, printJson, printTable } from "./output.ts";
@@ -10,8 +8,6 @@ type AsJson = { json?: boolean };
 
 export async function listApprovals(options: AsJson & { run?: string; kind?: string; action?: string }): Promise<void> {
   const { run, kind, action } = options;
-  if (kind && !APPROVAL_KINDS.some((known) => known === kind))
-    throw invalid({ field: "--kind", message: `must be one of ${APPROVAL_KINDS.join(", ")}` });
   const client = connect();
   const waiting = run
     ? (await client.runs.status({ id: run })).pending_approvals
