@@ -30,6 +30,10 @@ function restoreGlobalDestination() {
   mkdirSync(destination);
 }
 
+const bin = readJson("package.json").bin.pawl;
+// In a checkout, each `npx pawl` prepares the package again, which would take dist/ from under a running Pawl.
+if (process.env.npm_command === "exec" && existsSync(bin)) process.exit(0);
+
 const isGitInstall = "_PACOTE_NO_PREPARE_" in process.env;
 if (isGitInstall) restoreGlobalDestination();
 if (!isInstalled()) {
@@ -40,4 +44,4 @@ if (!isInstalled()) {
 rmSync("dist", { recursive: true, force: true });
 run("tsc");
 run("vite build services/console --logLevel warn");
-chmodSync(readJson("package.json").bin.pawl, 0o755);
+chmodSync(bin, 0o755);
