@@ -1,4 +1,4 @@
-// Results beside their input, as the lines of a CSV file.
+// Results beside their input, as the lines of a CSV file. The console writes them too, which Papa can do in a browser.
 import Papa from "papaparse";
 import { type Json, type JsonObject, toText } from "../json.ts";
 import type { ResultView } from "./schemas.ts";

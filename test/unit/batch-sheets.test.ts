@@ -52,6 +52,7 @@ test.each(
     tabs: "order_id\tname\tusd\n007\tZoë, “Z”\t1,234.5\n12345678901234567890\tJosé €\t3\n",
     "spaces after commas": 'order_id, name, usd\n007, "Zoë, “Z”", 1234.5\n12345678901234567890, José €, 3\n',
     "a title and empty rows": `Refunds; March, 2027\n\nName,,\n,,\n${CLEAN.replace("\n123", "\n,,\n \n123")},,\n`,
+    "a title that starts with a quote": `"Q1" refunds\n${CLEAN}`,
     "another spelling of the header": CLEAN.replace("order_id,name,usd", "Order ID,NAME ,Usd"),
     "the header twice": CLEAN.replace("\n123", "\norder_id,name,usd\n123"),
     "empty columns": CLEAN.replaceAll("\n", ",,\n"),
@@ -70,6 +71,15 @@ test("in a sheet of one column a comma is text, and other columns go along under
     { a: "1", b: "2", c: "3" },
     { a: "4", b: "5", c: "6" },
   ]);
+  expect(await inputsIn("Refunds, March\na;b\n1,5;x, y, z\n2;x, y\n", [])).toEqual([
+    { a: "1,5", b: "x, y, z" },
+    { a: "2", b: "x, y" },
+  ]);
+});
+
+test("the header is found though the start of the file ends inside a quoted cell", async () => {
+  const name = "a,\n".repeat(80_000);
+  expect(await inputsIn(`order_id,name,usd\n1,"${name}",2\n`)).toEqual([{ order_id: "1", name, usd: 2 }]);
 });
 
 test("the encoding is judged by the whole file, and can be named", async () => {

@@ -1,5 +1,6 @@
 // Finding a sheet's header, and matching its columns to a workflow's inputs.
-import Papa from "papaparse";
+import type { Options } from "csv-parse";
+import { parse } from "csv-parse/sync";
 import type { InputField } from "../../../../shared/batch/schemas.ts";
 
 const SEPARATORS = [",", ";", "\t", "|"];
@@ -7,6 +8,10 @@ const SEPARATORS = [",", ";", "\t", "|"];
 const NO_SEPARATOR = "\x1f";
 /** How far down the header is looked for, not counting empty rows. */
 const TOP_ROWS = 50;
+
+/** How records are told apart, by the search for the header and by the reader of the rows alike. */
+export const LINE_ENDS: Options = { record_delimiter: ["\r\n", "\n", "\r"] };
+export const LENIENTLY: Options = { ...LINE_ENDS, relax_column_count: true, relax_quotes: true };
 
 export interface Header {
   separator: string;
@@ -36,19 +41,16 @@ const loosely = (name: string): string =>
 /** Up to its last cell with something in it. */
 export const widthOf = (cells: string[]): number => cells.findLastIndex((cell) => cell.trim() !== "") + 1;
 
-/** The row, under whichever separator, that names most of the workflow's inputs. `top` is the start of the file. */
+/**
+ * The row, under whichever separator, that names most of the workflow's inputs; or if none does, that most rows are as
+ * wide as. `top` is the start of the file.
+ */
 export function findHeader(top: string, fields: InputField[]): Header {
-  const text = top.replace(/\r\n?/g, "\n");
   const names = fields.map(({ name }) => loosely(name));
-  const [best] = SEPARATORS.map((separator) => headerUnder(separator, text, names)).sort(
-    (a, b) => b.matches - a.matches || a.titles - b.titles || b.cells.length - a.cells.length,
+  const header = SEPARATORS.map((separator) => headerUnder(separator, top, names)).reduce((a, b) =>
+    (b.matches - a.matches || b.fits - a.fits || a.titles - b.titles || b.cells.length - a.cells.length) > 0 ? b : a,
   );
-  const header = best?.matches ? best : headerUnder(guessSeparator(text), text, names);
-  return header.cells.length > 1 ? header : narrowed(header, text, names);
-}
-
-function guessSeparator(text: string): string {
-  return Papa.parse(text, { delimitersToGuess: SEPARATORS, skipEmptyLines: "greedy", preview: 1 }).meta.delimiter;
+  return header.cells.length > 1 ? header : narrowed(header, top, names);
 }
 
 /** A lone heading with no separator after it. */
@@ -57,9 +59,10 @@ function narrowed(header: Header, text: string, names: string[]): Header {
   return whole.cells[0] === header.cells[0] ? whole : header;
 }
 
-function headerUnder(separator: string, text: string, names: string[]): Header & { matches: number } {
-  const { data } = Papa.parse<string[]>(text, { delimiter: separator, newline: "\n" });
-  const rows = data.filter(widthOf).slice(0, TOP_ROWS);
+function headerUnder(separator: string, text: string, names: string[]): Header & { matches: number; fits: number } {
+  // The text may end inside a quoted cell.
+  const skipping = { skip_records_with_error: true, skip_records_with_empty_values: true };
+  const rows = parse(text, { ...LENIENTLY, ...skipping, delimiter: separator, to: TOP_ROWS });
   const scores = rows.map((cells) => new Set(cells.map(loosely).filter((cell) => names.includes(cell))).size);
   const matches = Math.max(0, ...scores);
   // A title is narrower than the table under it.
@@ -68,7 +71,9 @@ function headerUnder(separator: string, text: string, names: string[]): Header &
   const titles = wide >= 0 ? wide : Math.max(0, scores.indexOf(matches));
   const cells = rows[titles] ?? [];
   const isSpaced = separator !== "\t" && cells.length > 1 && cells.slice(1).every((cell) => cell.startsWith(" "));
-  return { separator, titles, cells: isSpaced ? cells.map((cell) => cell.trimStart()) : cells, isSpaced, matches };
+  const fits = matches === 0 && cells.length > 1 ? rows.filter(({ length }) => length === cells.length).length : 0;
+  const trimmed = isSpaced ? cells.map((cell) => cell.trimStart()) : cells;
+  return { separator, titles, cells: trimmed, isSpaced, matches, fits };
 }
 
 /** A column that is none of the workflow's inputs goes to it under its own heading. Throws what keeps the two apart. */

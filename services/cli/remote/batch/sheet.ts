@@ -8,7 +8,7 @@ import { isObject, type Json, type JsonObject, parseUnambiguous } from "../../..
 import { LIMITS } from "../../../../shared/limits.ts";
 import { messageOf, quote } from "../../../../shared/text.ts";
 import { valueOfCell } from "./cells.ts";
-import { type Column, findHeader, type Header, matchColumns, widthOf } from "./header.ts";
+import { type Column, findHeader, type Header, LENIENTLY, LINE_ENDS, matchColumns, widthOf } from "./header.ts";
 import type { Source } from "./source.ts";
 
 /** Enough of a file to hold its header and some rows. */
@@ -101,11 +101,10 @@ async function* recordsIn(
   { separator, isSpaced }: Header,
 ): AsyncGenerator<{ line: number; cells: string[] }> {
   let next = 1;
-  const strictly: Options = { delimiter: separator, ltrim: isSpaced, record_delimiter: ["\r\n", "\n", "\r"] };
+  const strictly: Options = { ...LINE_ENDS, delimiter: separator, ltrim: isSpaced };
   const parser = parse({
     ...strictly,
-    relax_column_count: true,
-    relax_quotes: true,
+    ...LENIENTLY,
     max_record_size: LIMITS.requestBytes,
     raw: true,
     on_record(found: unknown) {
