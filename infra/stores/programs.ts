@@ -5,6 +5,7 @@ import { basename, join, resolve } from "node:path";
 import { promisify } from "node:util";
 import envPaths from "env-paths";
 import which from "which";
+import { messageOf } from "../../shared/text.ts";
 import type { Store } from "./catalogue.ts";
 
 export type Say = (line: string) => void;
@@ -68,7 +69,7 @@ async function fetchToCache(store: Installable, say: Say): Promise<string | unde
     await install(installer, store, folder);
     if (!(await inCache(store))) await writeFile(markIn(folder), "");
   } catch (error) {
-    say(`Could not fetch ${store.name}. ${(error as Error).message.trim()}`);
+    say(`Could not fetch ${store.name}. ${messageOf(error).trim()}`);
   }
   if (!existsSync(markIn(folder))) await rm(folder, { recursive: true, force: true });
   return inCache(store);

@@ -1,12 +1,12 @@
 import { SCOPES } from "../../shared/api/route.ts";
+import { createClient, type JsonObject, type StatusView } from "../../shared/client/client.ts";
 import { splitGlobalId } from "../../shared/run/entries.ts";
 import { referenceTo } from "../../shared/run/state.ts";
-import type { StatusView } from "../../shared/run/views/schemas.ts";
 import type { Runtime } from "../../shared/runtime/runtime.ts";
 
 export const DEMO_REVIEWER = "demo-reviewer@pawl.test";
 
-const says = (content: string, name: string, args: object): object => ({
+const says = (content: string, name: string, args: JsonObject): JsonObject => ({
   content,
   tool_calls: [{ name, arguments: args }],
 });
@@ -25,15 +25,16 @@ const SCRIPT = [
 ];
 
 /** The shop's port differs at each start. As a secret it is read at each use, so it also reaches older runs. */
-const shopAction = (description: string, path: string): object => ({
+const shopAction = (action_name: string, description: string, path: string): JsonObject => ({
+  action_name,
   kind: "http",
   description,
   http_method: "GET",
   url: `orgconfig:demo:shop${path}`,
 });
 
-const REFUND = {
-  ...shopAction("Refund an order.", "/orders/{{order_id}}/refunds"),
+const REFUND: JsonObject = {
+  ...shopAction("demo_refund", "Refund an order.", "/orders/{{order_id}}/refunds"),
   http_method: "POST",
   parameters: {
     type: "object",
@@ -54,31 +55,24 @@ const AGENT = {
   ],
 };
 
+const DEFINITIONS: JsonObject[] = [
+  { name: "demo-script", api: "script", replies: SCRIPT },
+  shopAction("demo_get_order", "Look up an order.", "/orders/{{order_id}}"),
+  shopAction("demo_track_parcel", "Track a parcel.", "/parcels/{{parcel}}"),
+  REFUND,
+  { name: "demo", definition: { actions: [{ type: "loop", properties: AGENT }] } },
+];
+
 /** Plays an example through the public API, as a user would, and says how to go on. */
 export async function playDemo({ config, store, links }: Runtime, url: string, shopUrl: string): Promise<void> {
-  const [name, value] = config.keyless
-    ? ["X-Org-Id", "local"]
-    : ["Authorization", `Bearer ${await store.keys.create("local", SCOPES)}`];
-  async function call(method: string, path: string, body: object): Promise<unknown> {
-    const response = await fetch(url + path, { method, headers: { [name]: value }, body: JSON.stringify(body) });
-    if (!response.ok) throw new Error(`${method} ${path}: ${await response.text()}`);
-    return response.json();
-  }
-
-  await call("PUT", "/org-config/demo:shop", { value: shopUrl });
-  await call("PUT", "/providers/demo-script", { api: "script", replies: SCRIPT });
-  await call("PUT", "/actions/demo_get_order", shopAction("Look up an order.", "/orders/{{order_id}}"));
-  await call("PUT", "/actions/demo_track_parcel", shopAction("Track a parcel.", "/parcels/{{parcel}}"));
-  await call("PUT", "/actions/demo_refund", REFUND);
-  await call("PUT", "/workflows/demo", {
-    draft: false,
-    definition: { actions: [{ type: "loop", properties: AGENT }] },
-  });
-  const run = await call("POST", "/workflows/demo/execute?wait=60", {
-    order_id: "1042",
-    message: "My teapot never came.",
-  });
-  console.log(tell(run as StatusView, url, `-H '${name}: ${value}'`, links));
+  const apiKey = config.keyless ? undefined : await store.keys.create("local", SCOPES);
+  const pawl = createClient({ url, org: "local", apiKey });
+  await pawl.secrets.put({ id: "demo:shop", body: { value: shopUrl } });
+  await pawl.definitions.apply({ body: { documents: DEFINITIONS } });
+  const input = { order_id: "1042", message: "My teapot never came." };
+  const { run_id } = await pawl.execute.workflow({ id: "demo", query: { wait: 60 }, body: input });
+  const header = apiKey ? `Authorization: Bearer ${apiKey}` : "X-Org-Id: local";
+  console.log(tell(await pawl.runs.status({ id: run_id }), url, `-H '${header}'`, links));
 }
 
 function tell(run: StatusView, url: string, auth: string, links: Runtime["links"]): string {

@@ -21,7 +21,7 @@ export async function runDev(settings: Settings, withDemo: boolean, flags: ToolF
       MONGODB_URI: stores.mongoUri,
       REDIS_URL: stores.redisUrl,
       PAWL_SECRET: settings.PAWL_SECRET ?? (await keptSecret(dataDir)),
-      PAWL_SHARED_KEY_ORGS: settings.PAWL_SHARED_KEY_ORGS.length > 0 ? settings.PAWL_SHARED_KEY_ORGS : ["*"],
+      PAWL_SHARED_KEY_ORGS: settings.PAWL_SHARED_KEY_ORGS.length > 0 ? settings.PAWL_SHARED_KEY_ORGS : [EVERY_ORG],
       PAWL_ALLOW_HOSTS: [...settings.PAWL_ALLOW_HOSTS, ...(shop ? [shop.allowRule] : [])],
       // Under the demo, the run's own log lines would break up its story.
       LOG_LEVEL: withDemo && !process.env.LOG_LEVEL ? "warn" : settings.LOG_LEVEL,

@@ -18,7 +18,9 @@ test("the dependencies are exactly the packages that the shipped code imports", 
   const imported = ["services", "shared", "infra"]
     .flatMap((folder) => readdirSync(join(ROOT, folder), { recursive: true }).map((name) => `${folder}/${name}`))
     .filter((path) => path.endsWith(".ts") && !path.startsWith("services/console/"))
-    .flatMap((path) => [...read(path).matchAll(/(?:^(?:import|export|\}).* from |\bimport\()"((?:@[\w-]+\/)?\w[\w.-]*)["/]/gm)])
+    .flatMap((path) => [
+      ...read(path).matchAll(/(?:^(?:import|export|\}).* from |\bimport\()"((?:@[\w-]+\/)?\w[\w.-]*)["/]/gm),
+    ])
     .map(([, name]) => name);
   expect([...new Set(imported)].sort()).toEqual(Object.keys(manifest.dependencies).sort());
 });
