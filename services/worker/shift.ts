@@ -1,6 +1,6 @@
 import { startedBy, startsCalls } from "../../shared/run/calls.ts";
 import type { Happening } from "../../shared/run/entries.ts";
-import type { Move } from "../../shared/run/next.ts";
+import type { Move } from "../../shared/run/moves.ts";
 import type { Activity } from "../../shared/run/state.ts";
 import type { Journal } from "../../shared/runtime/journal.ts";
 import { act } from "./act.ts";

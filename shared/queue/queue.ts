@@ -27,15 +27,8 @@ export class StepQueue {
     this.#queue.on("error", (error) => log.debug({ err: error }, "queue error"));
   }
 
-  readonly #addTimer = batcher(async (jobs: TimerJob[]) => {
-    const added = await this.#ifReachable(() => this.#queue.addBulk(jobs));
-    return jobs.map(() => added !== undefined);
-  });
-
-  readonly #addStep = batcher(async (runs: Ticket[]) => {
-    const added = await this.#ifReachable(() => addInTurn({ redis: this.#redis, prefix: this.#prefix }, runs));
-    return runs.map(() => added !== undefined);
-  });
+  readonly #addTimer = this.#adder((jobs: TimerJob[]) => this.#queue.addBulk(jobs));
+  readonly #addStep = this.#adder((runs: Ticket[]) => addInTurn({ redis: this.#redis, prefix: this.#prefix }, runs));
 
   /** Puts a run in line, at its organisation's next turn. */
   enqueue(run: Entrant): Promise<boolean> {
@@ -75,6 +68,13 @@ export class StepQueue {
 
   async isReachable(): Promise<boolean> {
     return (await this.#ifReachable(() => this.#redis.ping())) !== undefined;
+  }
+
+  #adder<Item>(addAll: (items: Item[]) => Promise<unknown>): (item: Item) => Promise<boolean> {
+    return batcher(async (items) => {
+      const wereAdded = await this.#ifReachable(() => addAll(items).then(() => true));
+      return items.map(() => wereAdded ?? false);
+    });
   }
 
   async #ifReachable<T>(command: () => Promise<T>): Promise<T | undefined> {

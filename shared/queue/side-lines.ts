@@ -25,8 +25,8 @@ export const heldKey = (prefix: string): string => `${prefix}:held`;
 /** How often each line is looked at. */
 export const PACE_MS = 25;
 const LOW = " low";
-/** Against a live lane, a low one gets one turn in five. */
-const LOW_STRIDE = 4;
+/** Against a live lane a low one gets one turn in five, so it neither holds up the other nor starves. */
+export const LOW_STRIDE = 4;
 /** The most runs that one script moves. */
 export const PAGE = 500;
 

@@ -1,7 +1,7 @@
 import type { RunStart } from "../run/state.ts";
 import { type ScriptHost, script } from "./lua.ts";
 import { ADD_STEP, IN_QUEUE } from "./moves.ts";
-import { heldKey } from "./side-lines.ts";
+import { heldKey, LOW_STRIDE } from "./side-lines.ts";
 
 /** A run, as far as its place in the line depends on it. */
 export interface Entrant extends Pick<RunStart, "id" | "org" | "priority"> {
@@ -13,8 +13,6 @@ export interface Entrant extends Pick<RunStart, "id" | "org" | "priority"> {
 
 /** BullMQ's last priority. */
 const LAST_TURN = 2_097_151;
-/** A low run takes one turn in this many, so it neither holds up its organisation's other runs nor starves. */
-const LOW_STRIDE = 4;
 /** How many of the turns that an organisation left unused it can make up for. */
 const CREDIT = 64;
 
@@ -69,7 +67,6 @@ export function ticketFor({ id, org, priority, isStarted, isReminder }: Entrant)
  * backlog in one lane holds up no other. A live run whose lane has let turns pass goes ahead of the line. When the turns
  * run out, under workers that are never idle, the count starts again.
  */
-export async function addInTurn(host: ScriptHost, runs: Ticket[]): Promise<true> {
+export async function addInTurn(host: ScriptHost, runs: Ticket[]): Promise<void> {
   await deal(host, { runs, held: heldKey(host.prefix), at: Date.now() });
-  return true;
 }

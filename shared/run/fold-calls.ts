@@ -1,18 +1,18 @@
 // The life of a call, whether a model asked for it or a plain step makes it.
 
-import { type Json, parseStored, tryParse } from "../json.ts";
+import { type Json, tryParse } from "../json.ts";
 import { quote } from "../text.ts";
 import { COMPLETE } from "../workflow/built-in-tools.ts";
 import { counterOf, findTool } from "../workflow/plan.ts";
 import { answerIn } from "./answers.ts";
-import { addSpend, noSpend, shareFor } from "./budget.ts";
+import { addSpend, shareFor } from "./budget.ts";
 import { isRepeatable } from "./calls.ts";
-import { type Attempt, type EntryOf, localId, type Observation, type RecordedCall, type Spend } from "./entries.ts";
+import { type Attempt, type EntryOf, localId, type Observation, type RecordedCall } from "./entries.ts";
 import { agentAt, giveAnswer } from "./fold-agents.ts";
 import { complete, fail } from "./fold-steps.ts";
 import { askedNow, messagesOf } from "./history.ts";
 import { carriedBy } from "./hub.ts";
-import { type Agent, activityOf, type Call, callOf, openCalls, type Relayed, type Run, type Task } from "./state.ts";
+import { type Agent, activityOf, type Call, callOf, openCalls, type Run, type Task } from "./state.ts";
 import { announce, end, withdraw } from "./transitions.ts";
 
 export function applyReply(run: Run, reply: EntryOf<"reply">): void {
@@ -122,7 +122,7 @@ function closeTurnIfDone(agent: Agent): void {
 }
 
 /** The call, if this is still the attempt that it is waiting for. */
-function runningCall(run: Run, { call: id, attempt }: Attempt): Call | undefined {
+export function runningCall(run: Run, { call: id, attempt }: Attempt): Call | undefined {
   const call = callOf(run, id);
   return call.phase.is === "running" && call.attempts === attempt ? call : undefined;
 }
@@ -148,47 +148,4 @@ export function applySetback(run: Run, { step, of, cause, retryAt, spend, room }
 export function applyHeld(run: Run, { of }: EntryOf<"held">): void {
   const call = of && runningCall(run, of);
   if (call) call.phase = { is: "ready" };
-}
-
-export function applyDelegated(run: Run, entry: EntryOf<"delegated">): void {
-  const call = runningCall(run, entry);
-  if (call) call.phase = { is: "delegated" };
-}
-
-/** Reports can come twice and out of order. Approvals only ever settle, costs only grow, and the rest goes by `seq`. */
-export function applyReported(run: Run, report: EntryOf<"reported">): void {
-  const { seq, result, hadEffects } = report;
-  const call = callOf(run, report.call);
-  call.child ??= { seq: -1, spend: noSpend(), approvals: new Map() };
-  const { child } = call;
-  for (const approval of parseStored<Relayed[]>(report.approvals)) relay(run, child.approvals, approval);
-  const growth = growthOf(child.spend, report.spend);
-  addSpend(run, call.owner, growth);
-  if (growth.input > 0 || growth.output > 0) child.spend = report.spend;
-
-  if (seq <= child.seq) return;
-  child.seq = seq;
-  if (!result || call.phase.is === "done") return;
-  // Told that it failed, a model would start another child, which would do it all again.
-  if (!result.ok && hadEffects && call.owner.type === "agent") run.doubted.add(call.asked.name);
-  // A long answer is fetched by calling again, and is then stored as any tool's long result is.
-  if (result.incomplete) call.phase = { is: "ready" };
-  else finishCall(run, call, result);
-}
-
-function relay(run: Run, known: Map<string, Relayed>, approval: Relayed): void {
-  const before = known.get(approval.id);
-  if (before && (before.status !== "pending" || approval.status === "pending")) return;
-  known.set(approval.id, approval);
-  if (approval.status === "pending") run.pendingBelow.set(approval.id, approval);
-  else run.pendingBelow.delete(approval.id);
-  announce(run, { type: "relayed", approval });
-}
-
-function growthOf(before: Spend, now: Spend): Spend {
-  return {
-    input: Math.max(now.input - before.input, 0),
-    output: Math.max(now.output - before.output, 0),
-    usd: now.usd && Math.max(now.usd - (before.usd ?? 0), 0),
-  };
 }

@@ -12,15 +12,14 @@ import {
 } from "./fold-approvals.ts";
 import {
   applyCalled,
-  applyDelegated,
   applyHeld,
   applyLost,
   applyReply,
-  applyReported,
   applyResult,
   applySetback,
   applyStarted,
 } from "./fold-calls.ts";
+import { applyDelegated, applyReported } from "./fold-children.ts";
 import { applyBranched, applyEquipped, applyLooped, enter, fail, newFrame } from "./fold-steps.ts";
 import { type Activity, activityOf, type Frame, openCalls, type Run, type RunStart } from "./state.ts";
 import { end, startAfresh } from "./transitions.ts";

@@ -326,10 +326,6 @@ export function observationOf(call: Call): Observation | undefined {
   return call.phase.is === "done" ? call.phase.observation : undefined;
 }
 
-export function iterationsOf(run: Run): number {
-  return run.turns.length;
-}
-
 /** The agents outside any loop. */
 export function mainAgents(run: Run): Agent[] {
   return [...run.activities.values()].filter(

@@ -38,6 +38,10 @@ export interface Service {
   stop(): Promise<void>;
 }
 
+export function together(services: Service[]): Service {
+  return { stop: async () => void (await Promise.all(services.map((service) => service.stop()))) };
+}
+
 /** Waits for MongoDB, without which nothing can be done, but not for Redis. */
 export async function openRuntime(config: Config, log: Logger): Promise<Runtime> {
   const store = await openStoreWhenUp(config.MONGODB_URI, log);

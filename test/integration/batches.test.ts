@@ -1,7 +1,7 @@
 import { Webhook } from "standardwebhooks";
 import { describe, expect, test, vi } from "vitest";
-import { tendBatches } from "../../services/worker/batch-tender.ts";
-import { retireBatches } from "../../services/worker/janitor.ts";
+import { tendBatches } from "../../services/worker/rounds/batch-tender.ts";
+import { retireBatches } from "../../services/worker/rounds/janitor.ts";
 import { BLOCK_ROWS } from "../../shared/batch/tally.ts";
 import { createClient } from "../../shared/client/client.ts";
 import { apiClient } from "../support/api.ts";

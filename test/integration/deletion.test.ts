@@ -1,6 +1,6 @@
 import mongoose from "mongoose";
 import { expect, test } from "vitest";
-import { retireRuns, tendTombstones } from "../../services/worker/janitor.ts";
+import { retireRuns, tendTombstones } from "../../services/worker/rounds/janitor.ts";
 import { bury, GRACE_MS } from "../../shared/runtime/erasure.ts";
 import { Journal } from "../../shared/runtime/journal.ts";
 import { post } from "../../shared/runtime/outbox.ts";

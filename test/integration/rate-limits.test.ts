@@ -1,6 +1,6 @@
 import { Redis } from "ioredis";
 import { describe, expect, test, vi } from "vitest";
-import { Sweeper } from "../../services/worker/sweeper.ts";
+import { Sweeper } from "../../services/worker/rounds/sweeper.ts";
 import { digestTool, labProvider, statusWhen } from "../support/agent-loop.ts";
 import { startTestApp, type TestApp } from "../support/app.ts";
 import { forEach, publish } from "../support/family.ts";

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { Sweeper } from "../../services/worker/sweeper.ts";
+import { Sweeper } from "../../services/worker/rounds/sweeper.ts";
 import { cancel, decide, retry } from "../../shared/run/commands.ts";
 import { Journal } from "../../shared/runtime/journal.ts";
 import { byTurn, eventually, type InspectedApp, startInspectedApp } from "../support/durability.ts";

@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { describe, expect, test, vi } from "vitest";
-import { fireSchedules } from "../../services/worker/scheduler.ts";
+import { fireSchedules } from "../../services/worker/rounds/scheduler.ts";
 import { eventually, objectiveOf, startInspectedApp } from "../support/durability.ts";
 import { answers } from "../support/replies.ts";
 import { eachRun, expectRefusal, reactDefinition, sharedApp } from "../support/scenes.ts";

@@ -4,7 +4,7 @@ import { cancel, retry } from "../../../shared/run/commands.ts";
 import type { Entry } from "../../../shared/run/entries.ts";
 import { apply } from "../../../shared/run/fold.ts";
 import { forkPointOf } from "../../../shared/run/fork.ts";
-import { iterationsOf, statusOf } from "../../../shared/run/state.ts";
+import { statusOf } from "../../../shared/run/state.ts";
 import { viewIteration } from "../../../shared/run/views/iteration.ts";
 import type { StatusView } from "../../../shared/run/views/schemas.ts";
 import { viewStanding, viewSummary } from "../../../shared/run/views/status.ts";
@@ -46,7 +46,7 @@ export const runHandlers: Handlers<typeof runRoutes> = {
     if (turn) return recall(context, run, turn.agent).then(() => viewIteration(run, turn));
     throw new Refusal(
       "not_found",
-      `There is no iteration ${quote(params.n, 20)}: they count from 1, and the run has had ${iterationsOf(run)}.`,
+      `There is no iteration ${quote(params.n, 20)}: they count from 1, and the run has had ${run.turns.length}.`,
     );
   },
 

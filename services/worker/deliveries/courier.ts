@@ -1,4 +1,4 @@
-import type { Runtime, Service } from "../../../shared/runtime/runtime.ts";
+import { type Runtime, type Service, together } from "../../../shared/runtime/runtime.ts";
 import type { DeliveryDocument } from "../../../shared/store/documents.ts";
 import { persist } from "../../../shared/store/mongo.ts";
 import { messageOf } from "../../../shared/text.ts";
@@ -117,5 +117,5 @@ class Courier implements Service {
 
 export function startCouriers(runtime: WorkerContext): Service {
   const couriers = (Object.keys(CHANNELS) as ChannelName[]).map((name) => new Courier(runtime, name));
-  return { stop: async () => void (await Promise.all(couriers.map((courier) => courier.stop()))) };
+  return together(couriers);
 }

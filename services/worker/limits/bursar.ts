@@ -17,7 +17,7 @@ import { type Applicant, type Outcome, type Pass, usedBy } from "./pass.ts";
 const GRACE_MS = 10_000;
 
 /** What a run is to record in place of waiting in line. */
-const errands = new WeakMap<Run, Draft>();
+const owed = new WeakMap<Run, Draft>();
 
 /** Enters a call in its batch's ledger, if there is room. Otherwise the run is in line, or has been chosen to ask. */
 export async function reserveFor(
@@ -51,19 +51,19 @@ export async function reserveFor(
       .join(`budget ${batchId}`, waiterOf(run))
       .catch((error) => log.warn({ run_id: run.id }, `A held run is left to the sweeper: ${messageOf(error)}`));
   } else if (verdict === "stop" || verdict === undefined) {
-    errands.set(run, () => ({ type: "cancelled", ...batchAsActor(batchId) }));
+    owed.set(run, () => ({ type: "cancelled", ...batchAsActor(batchId) }));
   } else {
     const isMoot = (): boolean => owner.ending !== undefined || requestsOf(run).some(({ settled }) => !settled);
-    errands.set(run, (now) => (isMoot() ? undefined : ask(run, owner, [verdict], now)));
+    owed.set(run, (now) => (isMoot() ? undefined : ask(run, owner, [verdict], now)));
   }
   return undefined;
 }
 
 /** For a run whose calls are all held: asks for more of its batch's budget if it was chosen to, or ends with its batch. */
 export async function speakForBatch(journal: Journal): Promise<boolean> {
-  const errand = errands.get(journal.run);
-  if (!errand) return false;
-  errands.delete(journal.run);
-  await journal.change(({ outcome }, now) => (outcome ? undefined : errand(now)));
+  const draft = owed.get(journal.run);
+  if (!draft) return false;
+  owed.delete(journal.run);
+  await journal.change(({ outcome }, now) => (outcome ? undefined : draft(now)));
   return true;
 }

@@ -11,9 +11,8 @@ import {
 } from "../../../shared/queue/side-lines.ts";
 import { reportToBatch } from "../../../shared/runtime/batches/budget.ts";
 import { Journal } from "../../../shared/runtime/journal.ts";
-import type { Runtime, Service } from "../../../shared/runtime/runtime.ts";
-import { messageOf } from "../../../shared/text.ts";
-import { repeat } from "../repeat.ts";
+import { type Runtime, type Service, together } from "../../../shared/runtime/runtime.ts";
+import { repeat } from "../rounds/repeat.ts";
 import { providerGate, sharedGate } from "./gates.ts";
 import type { Throttle } from "./throttle.ts";
 
@@ -30,22 +29,17 @@ export class Pacer {
   }
 
   start(throttle: Throttle): Service {
-    const { log } = this.#runtime;
-    const complain = (error: unknown): void => log.warn(`Held runs must wait a moment longer: ${messageOf(error)}`);
     // It fails while Redis is away, which the connection has logged.
     const look = (): Promise<void> =>
       throttle.refresh().then(
         () => this.stir(),
         () => {},
       );
-    const loops = [
-      repeat(look, () => IDLE_MS),
-      repeat(
-        () => this.#pace().catch(complain),
-        () => PACE_MS,
-      ),
-    ];
-    return { stop: async () => void (await Promise.all(loops.map((loop) => loop.stop()))) };
+    const pace = (): Promise<void> => this.#pace();
+    return together([
+      repeat(this.#runtime, "pacer", look, () => IDLE_MS),
+      repeat(this.#runtime, "pacer", pace, () => PACE_MS),
+    ]);
   }
 
   /** A run may have joined a line. */
@@ -122,14 +116,8 @@ export class Pacer {
   /** Gives those of `called` that will make no call. Such runs are seldom alone, so a page behind them is cleared as well. */
   async #weed(line: SideLine, called: Called[]): Promise<string[]> {
     const { sideLines } = this.#runtime;
-    const absent = new Set(
-      Object.values(
-        await this.#sift(
-          line,
-          called.map(([id]) => id),
-        ),
-      ).flat(),
-    );
+    const calledIds = called.map(([id]) => id);
+    const absent = new Set(Object.values(await this.#sift(line, calledIds)).flat());
     for (const lane of new Set(called.flatMap(([id, lane]) => (absent.has(id) ? lane : [])))) {
       const { ended, unfunded } = await this.#sift(line, await sideLines.front(line, lane));
       await sideLines.drop(line, lane, [...ended, ...unfunded]);

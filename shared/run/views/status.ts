@@ -1,6 +1,6 @@
 import { isoTime } from "../../text.ts";
 import type { Cause, Spend } from "../entries.ts";
-import { finalAnswerOf, iterationsOf, openCalls, type Run, type RunStart, type Status, statusOf } from "../state.ts";
+import { finalAnswerOf, openCalls, type Run, type RunStart, type Status, statusOf } from "../state.ts";
 import { viewApproval } from "./approval.ts";
 import type { ApprovalView, RunSummary, StatusView } from "./schemas.ts";
 import { viewSteps, viewTrace } from "./trace.ts";
@@ -17,7 +17,7 @@ export interface Progress {
 export function progressOf(run: Run): Progress {
   const { outcome, spend, updatedAt } = run;
   const error = outcome && "cause" in outcome ? outcome.cause : undefined;
-  return { status: statusOf(run), iterations: iterationsOf(run), spend: { ...spend }, error, updatedAt };
+  return { status: statusOf(run), iterations: run.turns.length, spend: { ...spend }, error, updatedAt };
 }
 
 /** Sums of prices pick up binary noise, far below a billionth of a dollar. */

@@ -25,10 +25,8 @@ export function viewTrace(run: Run): TraceRow[] {
   const byTurn = run.turns.map((turn) => rowsOf(run, turn));
   // A summary stands on the first row that was asked with it.
   const shown = new Set<Compaction>();
-  for (const {
-    iteration,
-    asked: { compaction },
-  } of run.turns) {
+  for (const { iteration, asked } of run.turns) {
+    const { compaction } = asked;
     const row = compaction && !shown.has(compaction) && byTurn[iteration - 1]?.[0];
     if (!row) continue;
     shown.add(compaction);

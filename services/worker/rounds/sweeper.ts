@@ -1,7 +1,7 @@
-import type { Runtime, Service } from "../../shared/runtime/runtime.ts";
-import type { Bookmark } from "../../shared/store/page.ts";
-import type { RunRow } from "../../shared/store/runs.ts";
-import { startChore } from "./chore.ts";
+import type { Runtime, Service } from "../../../shared/runtime/runtime.ts";
+import type { Bookmark } from "../../../shared/store/page.ts";
+import type { RunRow } from "../../../shared/store/runs.ts";
+import { repeatInTurn } from "./repeat.ts";
 
 const TURN = "sweeper";
 const TICK_MS = 1_000;
@@ -66,5 +66,5 @@ const bookmarkOf = (run: RunRow | undefined): Bookmark | undefined => run && [ru
 
 export function startSweeper(runtime: Runtime): Service {
   const sweeper = new Sweeper(runtime);
-  return startChore(runtime, { name: TURN, label: "A sweep", everyMs: TICK_MS }, () => sweeper.sweep(Date.now()));
+  return repeatInTurn(runtime, TURN, () => sweeper.sweep(Date.now()), TICK_MS);
 }

@@ -1,10 +1,10 @@
-import { finishAdding } from "../../shared/runtime/batches/add.ts";
-import { workOnChore } from "../../shared/runtime/batches/chores.ts";
-import { count } from "../../shared/runtime/batches/count.ts";
-import { postCompletion } from "../../shared/runtime/outbox.ts";
-import type { Runtime, Service } from "../../shared/runtime/runtime.ts";
-import type { BatchDocument } from "../../shared/store/batches.ts";
-import { messageOf } from "../../shared/text.ts";
+import { finishAdding } from "../../../shared/runtime/batches/add.ts";
+import { workOnChore } from "../../../shared/runtime/batches/chores.ts";
+import { count } from "../../../shared/runtime/batches/count.ts";
+import { postCompletion } from "../../../shared/runtime/outbox.ts";
+import type { Runtime, Service } from "../../../shared/runtime/runtime.ts";
+import type { BatchDocument } from "../../../shared/store/batches.ts";
+import { messageOf } from "../../../shared/text.ts";
 import { repeat } from "./repeat.ts";
 
 const TICK_MS = 1_000;
@@ -48,12 +48,10 @@ async function tend(runtime: Runtime, batch: BatchDocument): Promise<void> {
 
 /** Every worker looks. It takes no turn from Redis, and so goes on without it. */
 export function startBatchTender(runtime: Runtime): Service {
-  let hasMore = false;
+  let pauseMs = TICK_MS;
   async function look(): Promise<void> {
-    hasMore = await tendBatches(runtime).catch((error) => {
-      runtime.log.warn(`Batches were put off: ${messageOf(error)}`);
-      return false;
-    });
+    pauseMs = TICK_MS;
+    if (await tendBatches(runtime)) pauseMs = 0;
   }
-  return repeat(look, () => (hasMore ? 0 : TICK_MS));
+  return repeat(runtime, "batch tender", look, () => pauseMs);
 }

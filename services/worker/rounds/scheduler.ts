@@ -1,14 +1,14 @@
-import { Refusal } from "../../shared/errors.ts";
-import { parseStored } from "../../shared/json.ts";
-import { acceptRun } from "../../shared/runtime/accept.ts";
-import { pinWorkflow } from "../../shared/runtime/pinning.ts";
-import type { Runtime, Service } from "../../shared/runtime/runtime.ts";
-import type { DefinitionDocument, FiredTick } from "../../shared/store/documents.ts";
-import type { Bookmark } from "../../shared/store/page.ts";
-import { isoTime, messageOf } from "../../shared/text.ts";
-import { SECOND_MS } from "../../shared/time.ts";
-import { latestTick, tickAfter } from "../../shared/triggers/cron.ts";
-import type { ScheduleTrigger } from "../../shared/triggers/trigger.ts";
+import { Refusal } from "../../../shared/errors.ts";
+import { parseStored } from "../../../shared/json.ts";
+import { acceptRun } from "../../../shared/runtime/accept.ts";
+import { pinWorkflow } from "../../../shared/runtime/pinning.ts";
+import type { Runtime, Service } from "../../../shared/runtime/runtime.ts";
+import type { DefinitionDocument, FiredTick } from "../../../shared/store/documents.ts";
+import type { Bookmark } from "../../../shared/store/page.ts";
+import { isoTime, messageOf } from "../../../shared/text.ts";
+import { SECOND_MS } from "../../../shared/time.ts";
+import { latestTick, tickAfter } from "../../../shared/triggers/cron.ts";
+import type { ScheduleTrigger } from "../../../shared/triggers/trigger.ts";
 import { repeat } from "./repeat.ts";
 
 const PAGE = 100;
@@ -62,13 +62,11 @@ async function startRun(
 /** Every worker looks, just after each whole second. It takes no turn from Redis, and so goes on without it. */
 export function startScheduler(runtime: Runtime): Service {
   let lookedAt = 0;
-  async function look(): Promise<void> {
+  function look(): Promise<void> {
     lookedAt = Date.now();
-    await fireSchedules(runtime, lookedAt).catch((error) =>
-      runtime.log.warn(`Schedules were put off: ${messageOf(error)}`),
-    );
+    return fireSchedules(runtime, lookedAt);
   }
-  // A pass that ran into the next second has not seen that second's ticks.
-  const isSameSecond = (now: number): boolean => Math.floor(now / SECOND_MS) === Math.floor(lookedAt / SECOND_MS);
-  return repeat(look, (now) => (isSameSecond(now) ? SECOND_MS - (now % SECOND_MS) : 0));
+  // None, after a pass that ran into the next second and so has not seen that second's ticks.
+  const pauseMs = (): number => Math.max((Math.floor(lookedAt / SECOND_MS) + 1) * SECOND_MS - Date.now(), 0);
+  return repeat(runtime, "scheduler", look, () => Math.min(pauseMs(), SECOND_MS));
 }

@@ -1,8 +1,8 @@
-import { erase, forget, retire } from "../../shared/runtime/erasure.ts";
-import type { Runtime, Service } from "../../shared/runtime/runtime.ts";
-import type { Bookmark } from "../../shared/store/page.ts";
-import { DAY_MS } from "../../shared/time.ts";
-import { startChore } from "./chore.ts";
+import { erase, forget, retire } from "../../../shared/runtime/erasure.ts";
+import { type Runtime, type Service, together } from "../../../shared/runtime/runtime.ts";
+import type { Bookmark } from "../../../shared/store/page.ts";
+import { DAY_MS } from "../../../shared/time.ts";
+import { repeatInTurn } from "./repeat.ts";
 
 const TICK_MS = 1_000;
 const RETENTION_EVERY_MS = 60_000;
@@ -51,20 +51,20 @@ export async function retireBatches({ store }: Runtime, time: number, goesOn: Go
   }
 }
 
-/** Every worker ticks, and one of them takes each chore. */
+/** Every worker ticks, and one of them makes each pass. */
 export function startJanitor(runtime: Runtime, draining: AbortSignal): Service {
   const { config, sentinel } = runtime;
 
-  const chore = (name: string, everyMs: number, work: (goesOn: GoesOn) => Promise<void>): Service =>
-    startChore(runtime, { name, label: `A pass over ${name}`, everyMs }, () =>
-      work(() => sentinel.keepTurn(everyMs, name).then(() => !draining.aborted)),
-    );
+  const round = (name: string, everyMs: number, work: (goesOn: GoesOn) => Promise<void>): Service => {
+    const goesOn = (): Promise<boolean> => sentinel.keepTurn(everyMs, name).then(() => !draining.aborted);
+    return repeatInTurn(runtime, name, () => work(goesOn), everyMs);
+  };
 
-  const chores = [chore("tombstones", TICK_MS, (goesOn) => tendTombstones(runtime, Date.now(), goesOn))];
+  const rounds = [round("erasure", TICK_MS, (goesOn) => tendTombstones(runtime, Date.now(), goesOn))];
   if (config.PAWL_RETENTION_DAYS) {
     const keptMs = config.PAWL_RETENTION_DAYS * DAY_MS;
     const everyMs = Math.round(Math.min(Math.max(keptMs / 2, TICK_MS), RETENTION_EVERY_MS));
-    chores.push(chore("retention", everyMs, (goesOn) => retireRuns(runtime, Date.now() - keptMs, goesOn)));
+    rounds.push(round("retention", everyMs, (goesOn) => retireRuns(runtime, Date.now() - keptMs, goesOn)));
   }
-  return { stop: async () => void (await Promise.all(chores.map((each) => each.stop()))) };
+  return together(rounds);
 }
