@@ -1,6 +1,8 @@
 import { ESCAPINGS, originsIn, unescaped } from "./escapes.ts";
 
 export type Redact = (text: string) => string;
+/** Cuts a text at its secrets, which are the pieces at odd places. */
+export type Split = (text: string) => string[];
 
 type Span = [from: number, to: number];
 
@@ -8,11 +10,20 @@ export const MARK = "[redacted]";
 /** An echo may be escaped twice: JSON inside JSON, a URL inside a URL, HTML inside JSON. */
 const LAYERS = 2;
 
-/** Removes these secrets from text, however an echo spells them: plain, in a URL, JSON or HTML, in Base64 or hex. */
 export function redactor(secrets: string[]): Redact {
+  const split = splitter(secrets);
+  return (text) => blankOut(split(text));
+}
+
+export function blankOut(pieces: string[]): string {
+  return pieces.reduce((clean, piece, place) => clean + (place % 2 ? MARK : piece));
+}
+
+/** Finds these secrets however an echo spells them: plain, in a URL, JSON or HTML, in Base64 or hex. */
+export function splitter(secrets: string[]): Split {
   const forms = [...new Set(secrets.flatMap(credentialsIn).flatMap(formsOf).map(fold))].filter(Boolean);
-  if (forms.length === 0) return (text) => text;
-  return (text) => blankOut(text, find(text, forms, LAYERS));
+  if (forms.length === 0) return (text) => [text];
+  return (text) => cutAt(text, find(text, forms, LAYERS));
 }
 
 /** A secret may be a whole header value or address, of which a server quotes only the part that grants access. */
@@ -58,13 +69,15 @@ function occurrences(text: string, form: string): Span[] {
   return spans;
 }
 
-/** Spans that overlap get one mark. */
-function blankOut(text: string, spans: Span[]): string {
-  let clean = "";
+/** Spans that overlap make one piece. */
+function cutAt(text: string, spans: Span[]): string[] {
+  const pieces: string[] = [];
   let done = 0;
   for (const [from, to] of spans.sort(([a], [b]) => a - b)) {
-    if (from >= done) clean += text.slice(done, from) + MARK;
+    if (from >= done) pieces.push(text.slice(done, from), text.slice(from, to));
+    else pieces[pieces.length - 1] += text.slice(done, to);
     done = Math.max(done, to);
   }
-  return clean + text.slice(done);
+  pieces.push(text.slice(done));
+  return pieces;
 }

@@ -1,6 +1,6 @@
 import { Misconfigured } from "../errors.ts";
 import { parseSecrets } from "../workflow/template.ts";
-import { type Redact, redactor } from "./redact.ts";
+import { blankOut, type Split, splitter } from "./redact.ts";
 
 /** Anything shorter turns up by chance, and redacting it would damage honest text. */
 const MIN_LENGTH = { everywhere: 8, whereSent: 4 };
@@ -8,7 +8,7 @@ const MIN_LENGTH = { everywhere: 8, whereSent: 4 };
 /** One organisation's secrets, opened. A value is undefined if the current PAWL_SECRET does not open it. */
 export class Vault {
   readonly #values: ReadonlyMap<string, string | undefined>;
-  readonly #redactors = new Map<string, Redact>();
+  readonly #splitters = new Map<string, Split>();
 
   constructor(values: ReadonlyMap<string, string | undefined>) {
     this.#values = values;
@@ -40,16 +40,21 @@ export class Vault {
   }
 
   /** Removes every secret of the organisation from a reply, and with more care those in `sent`. */
-  redact(text: string, sent: string[] = []): string {
+  redact(text: string, sent?: string[]): string {
+    return blankOut(this.split(text, sent));
+  }
+
+  /** The text in pieces, of which those at odd places are what `redact` removes. */
+  split(text: string, sent: string[] = []): string[] {
     const known = [...this.#values.values()].filter((value) => value !== undefined);
     const extra = sent.filter((value) => value.length < MIN_LENGTH.everywhere || !known.includes(value));
     const name = JSON.stringify(extra);
-    let redact = this.#redactors.get(name);
-    if (!redact) {
-      redact = redactor([...atLeast(MIN_LENGTH.everywhere, known), ...atLeast(MIN_LENGTH.whereSent, extra)]);
-      this.#redactors.set(name, redact);
+    let split = this.#splitters.get(name);
+    if (!split) {
+      split = splitter([...atLeast(MIN_LENGTH.everywhere, known), ...atLeast(MIN_LENGTH.whereSent, extra)]);
+      this.#splitters.set(name, split);
     }
-    return redact(text);
+    return split(text);
   }
 }
 
