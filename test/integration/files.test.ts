@@ -242,13 +242,25 @@ describe.concurrent("changes", () => {
       await gives(
         edit("env", "QWE", " "),
         edit("env", "=sk", "="),
-        edit("env", "live", "test", { replace_all: true }),
-        edit("env", "live", "test"),
         edit("env", "=[redacted]", "="),
+        edit("env", "live", "test", { replace_all: true }),
         edit("env", "port=1", "port=2"),
       ),
-    ).toMatchObject([...Array(2).fill(saying(/not in env/)), ...Array(3).fill(saying(/a secret/)), { replaced: 1 }]);
-    expect(read("env")).toBe("live=sk_live_QWERTYUIOP\nport=2");
+    ).toMatchObject([...Array(2).fill(saying(/not in env/)), saying(/a secret/), { replaced: 1 }, { replaced: 1 }]);
+    expect(read("env")).toBe("test=sk_live_QWERTYUIOP\nport=2");
+  });
+
+  test("cannot bare a secret by changing how the bytes around it read", async () => {
+    const files = {
+      wide: Buffer.from("\ufeffkey=QWERTYUIOP", "utf16le"),
+      narrow: Buffer.from("clé=QWERTYUIOP", "latin1"),
+      escaped: "key=\\u0051WERTYUIOP",
+    };
+    const { gives, ok } = await desk(files, UNGATED);
+    await ok("POST", "/org-config", { key: "stripe", value: "QWERTYUIOP" });
+    expect(
+      await gives(edit("wide", "\ufeffkey", "key"), edit("narrow", "clé", "ÿþc"), edit("escaped", "=", "=\\\\\\")),
+    ).toEqual(Array(3).fill(saying(/a secret/)));
   });
 
   test("of one file at once lose none", async () => {
@@ -298,6 +310,25 @@ describe.concurrent("changes", () => {
     expect(said.join()).not.toContain(root);
     expect(Object.keys(files).map(read)).toEqual(Object.values(files));
   });
+});
+
+test("a right guess at a part of a secret gives just what a wrong one does", async () => {
+  const guesses = [
+    edit("notes", "QWE", "-"),
+    search("QWE|redacted", { regex: true }),
+    search("QWE|end", { regex: true }),
+    search("QWE"),
+    { operation: "list_directory", pattern: "*QWE*" },
+  ];
+  async function guessAt(secret: string) {
+    const files = { notes: `qwe QWE ${secret}`, env: `${secret} ${".".repeat(200)} end`, [`${secret}.txt`]: "" };
+    const { gives, ok } = await desk(files, UNGATED);
+    await ok("POST", "/org-config", { key: "stripe", value: secret });
+    return [...(await gives(guesses[0])), ...(await gives(...guesses.slice(1)))];
+  }
+  const [right, wrong] = await Promise.all(["sk_QWERTYUIOP", "sk_ASDFGHJKLZ"].map(guessAt));
+  expect(right).toEqual(wrong);
+  expect(right).toMatchObject([{ replaced: 1 }, {}, { matches: [{ path: "env" }, {}] }, {}, { total: 0 }]);
 });
 
 test("nothing outside the workspace, or outside an action's folder, is reachable", async () => {

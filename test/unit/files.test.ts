@@ -1,9 +1,10 @@
 import { posix } from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { redactBetween, textEncodingOf } from "../../services/worker/tools/files/text.ts";
+import { excerpt, wiped } from "../../services/worker/tools/files/secrets.ts";
+import { textEncodingOf } from "../../services/worker/tools/files/text.ts";
 import { Page } from "../../services/worker/tools/files/walk.ts";
-import { redactor } from "../../shared/secrets/redact.ts";
+import { splitter } from "../../shared/secrets/redact.ts";
 import { actionSchema } from "../../shared/workflow/action.ts";
 import { isGated, isSafeToRepeat } from "../../shared/workflow/action-kinds.ts";
 import { CHANGES, READS } from "../../shared/workflow/files/operations.ts";
@@ -93,11 +94,12 @@ test("pages hold every item once and in order, however the items come", () => {
 
 test("a stretch of text shows all but the secrets that it touches", () => {
   const secret = "QWERTYUIOP";
-  const redact = redactor([secret]);
+  const split = splitter([secret]);
   const text = fc.array(fc.constantFrom(secret, "a", "b ", "[", "]"), { maxLength: 12 }).map((parts) => parts.join(""));
   const law = fc.property(text, fc.nat(), fc.nat(), (whole, one, other) => {
     const [from, to] = [one, other].map((cut) => cut % (whole.length + 1)).sort((a, b) => a - b);
-    const shown = redactBetween(redact, whole.slice(0, from), whole.slice(from, to), whole.slice(to));
+    const shown = excerpt(split(whole), from, to);
+    expect(wiped(split(whole))).toBe(whole.replace(/[A-Z]/g, "\0"));
     expect(shown.replaceAll("[redacted]", "")).toBe(whole.slice(from, to).replace(/[A-Z]/g, ""));
   });
   fc.assert(law, SEEDED);

@@ -1,5 +1,4 @@
 import { randomUUID } from "node:crypto";
-import type { Stats } from "node:fs";
 import {
   chmod,
   copyFile as copy,
@@ -15,13 +14,12 @@ import {
 import { dirname, join } from "node:path";
 import type { Encoding } from "../../../../shared/encoding.ts";
 import { LIMITS } from "../../../../shared/limits.ts";
-import { MARK } from "../../../../shared/secrets/redact.ts";
+import { blankOut, MARK } from "../../../../shared/secrets/redact.ts";
 import { FileProblem, OWN_PREFIX, ROOT } from "../../../../shared/workflow/files/paths.ts";
 import type { Job, Perform } from "./job.ts";
-import { decode, encode, textEncodingOf } from "./text.ts";
-import { refuseUnlessFile } from "./workspace.ts";
-
-type Place = { at: string; stats?: Stats };
+import { countOutside, replaceOutside } from "./secrets.ts";
+import { asText, encode } from "./text.ts";
+import { type Place, refuseUnlessFile } from "./workspace.ts";
 
 export const writeFile: Perform = async (job) => {
   const { path, content } = job.request;
@@ -44,30 +42,36 @@ export const editFile: Perform = async (job) => {
   const inKind = (given: string): string => (hasOnlyCrLf ? given.replace(/\r?\n/g, "\r\n") : given);
   const [old, fresh] = [inKind(old_text), inKind(new_text)];
 
-  // Matches are counted in what the caller can see, since a count would otherwise tell what is in a secret.
-  const shown = job.redact(text);
-  const replaced = shown.split(old).length - 1;
+  const pieces = job.split(text);
+  const replaced = countOutside(pieces, old);
+  if (replaced === 0 && blankOut(pieces).includes(old)) throw touchesSecret(path);
   if (replaced === 0) throw new FileProblem(`old_text is not in ${path}. View the file, and quote it exactly.`);
   if (replaced > 1 && !replace_all)
     throw new FileProblem(
       `old_text is in ${path} ${replaced} times. Quote more of what is around it, or set replace_all.`,
     );
-  const parts = text.split(old);
-  if (text.length + (parts.length - 1) * (fresh.length - old.length) > LIMITS.editedFileBytes) throw tooLarge(path);
-  const edited = parts.join(fresh);
-  // Changed by one character, a secret would no longer be known for one, and the next read would show the rest.
-  if (shown !== text && job.redact(edited) !== job.redact(shown.split(old).join(fresh)))
-    throw new FileProblem(`old_text touches a secret in ${path}, shown as "${MARK}". Quote only what is beside it.`);
+  if (text.length + replaced * (fresh.length - old.length) > LIMITS.editedFileBytes) throw tooLarge(path);
+  const edited = replaceOutside(pieces, old, fresh);
 
   let bytes: Buffer;
   try {
-    bytes = encode(edited, encoding);
+    bytes = encode(edited.join(""), encoding);
   } catch {
     throw new FileProblem(`${path} is in ${encoding}, which lacks a character of new_text.`);
   }
+  if (pieces.length > 1 && !(await staysHidden(job, edited, bytes))) throw touchesSecret(path);
   await replace(job, target, (draft) => write(draft, bytes));
   return { path, size: bytes.length, replaced };
 };
+
+/** With a new escape before it, or in a file that reads in another encoding, a secret is no longer known for one. */
+async function staysHidden({ redact }: Job, edited: string[], bytes: Buffer): Promise<boolean> {
+  const reread = await asText(bytes);
+  return reread !== undefined && redact(reread.text) === redact(blankOut(edited));
+}
+
+const touchesSecret = (path: string): FileProblem =>
+  new FileProblem(`The edit would affect a secret in ${path}, shown as "${MARK}". Change only what is beside it.`);
 
 export const copyFile: Perform = async (job) => {
   const { path, destination } = job.request;
@@ -107,11 +111,10 @@ async function textIn({
   const target = await workspace.file(path);
   if (target.stats.size > LIMITS.editedFileBytes) throw tooLarge(path);
   const bytes = await readFile(target.at);
-  const encoding = await textEncodingOf(async (from, length) => bytes.subarray(from, from + length));
-  const text = encoding ? decode(bytes, encoding) : "";
-  if (!encoding || !encode(text, encoding).equals(bytes))
+  const found = await asText(bytes);
+  if (!found || !encode(found.text, found.encoding).equals(bytes))
     throw new FileProblem(`${path} is binary, or mixes encodings, so an edit would damage it.`);
-  return { target, text, encoding };
+  return { target, ...found };
 }
 
 async function destinationOf({ request: { destination, overwrite }, workspace }: Job): Promise<Place> {

@@ -1,5 +1,5 @@
 import type { JsonObject } from "../../../../shared/json.ts";
-import type { Redact } from "../../../../shared/secrets/redact.ts";
+import type { Redact, Split } from "../../../../shared/secrets/redact.ts";
 import type { Withholding } from "../../../../shared/workflow/files/gate.ts";
 import type { FileRequest } from "../../../../shared/workflow/files/request.ts";
 import type { Workspace } from "./workspace.ts";
@@ -9,6 +9,7 @@ export interface Job {
   request: FileRequest;
   workspace: Workspace;
   redact: Redact;
+  split: Split;
   isWithheld: Withholding;
   /** The size of a page, unless the call names one: small for a model, and the largest for a plain step. */
   page: { entries: number; bytes: number };

@@ -56,6 +56,7 @@ async function attempt(action: FilesAction, request: FileRequest, invocation: In
     request,
     workspace: await Workspace.open(context.config, run.org, action.folder),
     redact: (text) => connections.vault.redact(text),
+    split: (text) => connections.vault.split(text),
     isWithheld: withholding(action, call.owner.scope, args),
     page: isForModel ? MODELS_PAGE : LIMITS.filePage,
     pace: pacer(deadline, request),

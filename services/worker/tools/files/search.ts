@@ -8,7 +8,8 @@ import type { FileRequest } from "../../../../shared/workflow/files/request.ts";
 import { linearRegExp, literally } from "../../../../shared/workflow/pattern.ts";
 import type { Job, Perform } from "./job.ts";
 import { isFolder } from "./list.ts";
-import { reading, redactBetween, textEncodingOf } from "./text.ts";
+import { excerpt, wiped } from "./secrets.ts";
+import { reading, textEncodingOf } from "./text.ts";
 import { type Entry, Page, rankOfPath, sortable, walk } from "./walk.ts";
 
 /** A match in a file's name has no line. */
@@ -65,31 +66,24 @@ function searchFile(job: Job, finder: Finder, page: Page<Match>, { path, name }:
   const rankOf = (line: number): string => `${rankOfPath(path)}\0${sortable(line)}`;
   const isWantedFrom = (line: number): boolean => page.wants(rankOf(line), rankOf(Number.MAX_SAFE_INTEGER));
   if (!isWantedFrom(0)) return undefined;
-  if (finder.search(name) >= 0) page.add(rankOf(0), { path });
+  if (finder.search(wiped(job.split(name))) >= 0) page.add(rankOf(0), { path });
 
   return reading(job, path, async (read) => {
     let [line, lastMatched] = [1, 0];
     for await (const { before, text, after } of blocksOf(read)) {
       if (!isWantedFrom(line)) return;
-      const all = before + text + after;
       const mayMatch = finder.mayBeIn(text + after.slice(0, LIMITS.queryCharacters));
-      let hasSecrets: boolean | undefined;
+      const pieces = mayMatch ? job.split(before + text + after) : [before + text + after];
+      const all = wiped(pieces);
 
-      for (const { from, to, endsLine } of piecesOf(all, before.length, before.length + text.length)) {
+      for (const { from, to, endsLine } of linesOf(all, before.length, before.length + text.length)) {
         const index = mayMatch && line > lastMatched ? finder.search(all.slice(from, to)) : -1;
         if (index >= 0 && page.wants(rankOf(line))) {
-          const [start, end] = [
-            Math.max(from, from + index - AROUND.before),
-            Math.min(to, from + index + AROUND.after),
-          ];
-          const raw = all.slice(start, end);
-          hasSecrets ??= job.redact(all) !== all;
-          const shown = hasSecrets ? redactBetween(job.redact, all.slice(0, start), raw, all.slice(end)) : raw;
-          // A match inside a secret would tell a part of it. A slice would keep its whole block alive.
-          if (shown === raw || finder.search(shown) >= 0) {
-            page.add(rankOf(line), { path, line, text: structuredClone(shown) });
-            lastMatched = line;
-          }
+          const start = Math.max(from, from + index - AROUND.before);
+          const shown = excerpt(pieces, start, Math.min(to, from + index + AROUND.after));
+          // A slice would keep its whole block alive.
+          page.add(rankOf(line), { path, line, text: structuredClone(shown) });
+          lastMatched = line;
         }
         if (endsLine) line++;
         if (mayMatch) await job.pace();
@@ -99,7 +93,7 @@ function searchFile(job: Job, finder: Finder, page: Page<Match>, { path, name }:
 }
 
 /** The lines that start in a stretch of text, less their breaks. A long one comes in pieces that overlap. */
-function* piecesOf(
+function* linesOf(
   text: string,
   start: number,
   end: number,

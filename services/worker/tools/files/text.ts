@@ -1,10 +1,9 @@
-// Files as text: their encoding, their bytes in blocks, and their secrets.
+// Files as text: their encoding, and their bytes in blocks.
 import fs from "node:fs";
 import { promisify } from "node:util";
 import { getBOMEncoding, TextDecoder } from "@exodus/bytes/encoding.js";
 import { createSinglebyteEncoder } from "@exodus/bytes/single-byte.js";
 import { BLOCK_BYTES, type Encoding, encodingOf, type Read } from "../../../../shared/encoding.ts";
-import type { Redact } from "../../../../shared/secrets/redact.ts";
 import type { Job } from "./job.ts";
 
 // With many small files, a FileHandle costs more than the reading.
@@ -44,10 +43,6 @@ export async function textEncodingOf(read: Read, from?: number, to?: number): Pr
   return head.includes(0) && !getBOMEncoding(head) ? undefined : encodingOf(read, from, to);
 }
 
-/** Keeps a byte order mark, so that `encode` gives it back. */
-export const decode = (bytes: Buffer, encoding: Encoding): string =>
-  new TextDecoder(encoding, { ignoreBOM: true }).decode(bytes);
-
 /** Throws if the encoding lacks a character. */
 export function encode(text: string, encoding: Encoding): Buffer {
   if (encoding === "windows-1252") return Buffer.from(createSinglebyteEncoder(encoding)(text));
@@ -56,13 +51,9 @@ export function encode(text: string, encoding: Encoding): Buffer {
   return encoding === "utf-16be" ? wide.swap16() : wide;
 }
 
-/** `text` without secrets, also those of which it holds only a part and its neighbours the rest. */
-export function redactBetween(redact: Redact, before: string, text: string, after: string): string {
-  const whole = redact(before + text + after);
-  if (whole === before + text + after) return text;
-  const [head, tail] = [redact(before), redact(after)];
-  let [from, cut] = [0, 0];
-  while (from < head.length && head[from] === whole[from]) from++;
-  while (cut < tail.length && tail.at(-1 - cut) === whole.at(-1 - cut)) cut++;
-  return whole.slice(from, whole.length - cut);
+/** Bytes as a reader would take them. Nothing if they are binary. */
+export async function asText(bytes: Buffer): Promise<{ text: string; encoding: Encoding } | undefined> {
+  const encoding = await textEncodingOf(async (from, length) => bytes.subarray(from, from + length));
+  // The byte order mark is kept, so that `encode` gives it back.
+  return encoding && { text: new TextDecoder(encoding, { ignoreBOM: true }).decode(bytes), encoding };
 }

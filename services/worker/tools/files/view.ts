@@ -3,7 +3,8 @@ import { BLOCK_BYTES, type Encoding, type Read } from "../../../../shared/encodi
 import { LIMITS } from "../../../../shared/limits.ts";
 import { FileProblem } from "../../../../shared/workflow/files/paths.ts";
 import type { Job, Perform } from "./job.ts";
-import { encode, reading, redactBetween, textEncodingOf } from "./text.ts";
+import { excerpt } from "./secrets.ts";
+import { encode, reading, textEncodingOf } from "./text.ts";
 
 /** Base64 costs a model several times the tokens of text. */
 const BINARY_SHARE = 1 / 4;
@@ -28,12 +29,8 @@ export const viewFile: Perform = async (job) => {
       const bytes = await read(first, last - first);
       return decoder ? decoder.decode(bytes, { stream: last < stats.size }) : bytes.toString("latin1");
     }
-    const content = redactBetween(
-      job.redact,
-      await decoded(start, from),
-      await decoded(from, to),
-      await decoded(to, end),
-    );
+    const [before, page, after] = [await decoded(start, from), await decoded(from, to), await decoded(to, end)];
+    const content = excerpt(job.split(before + page + after), before.length, before.length + page.length);
     return {
       path,
       size: stats.size,

@@ -26,7 +26,7 @@ const AT_ONCE = 8;
  */
 export async function walk(job: Job, depth: number, visit: (entry: Entry) => unknown): Promise<{ skipped?: number }> {
   const { request, workspace } = job;
-  const fits = namesLike(request.pattern);
+  const fits = namesLike(job);
   const visits = new Set<Promise<unknown>>();
   let skipped = 0;
   let trouble: unknown;
@@ -60,12 +60,13 @@ export async function walk(job: Job, depth: number, visit: (entry: Entry) => unk
   return { skipped: skipped || undefined };
 }
 
-function namesLike(pattern: string | undefined): (name: string) => boolean {
+function namesLike({ request: { pattern }, redact }: Job): (name: string) => boolean {
   if (!pattern) return () => true;
   const glob = pattern.replace(/^\*\*\//, "");
   if (/[/{]/.test(glob)) throw new FileProblem("pattern is one name, with * and ? in it: give the folder as path.");
   const source = glob.replace(/[^*?]+|./gs, (part) => (part === "*" ? ".*" : part === "?" ? "." : literally(part)));
-  return linearRegExp(`^${source}$`, "i").test;
+  const { test } = linearRegExp(`^${source}$`, "i");
+  return (name) => test(redact(name));
 }
 
 /** A number as text that sorts as the number does. */

@@ -14,6 +14,12 @@ export function ifMissing(error: unknown): undefined {
   if (codeOf(error) !== "ENOENT") throw error;
 }
 
+/** A path on the host, and what is there if anything is. */
+export interface Place {
+  at: string;
+  stats?: Stats;
+}
+
 const WHILE_LOCKED = { retries: 1_000, minTimeout: 2, maxTimeout: 100, factor: 1.5, randomize: true };
 
 /** An organisation's files, or one folder of them. Every path that it is given is in its plain spelling. */
@@ -48,7 +54,7 @@ export class Workspace {
    * Where a path is on the host, once it is sure to be where its name says. A link could lead outside, and like another
    * letter case on a disk that ignores case, it would give a file a second name for a gate to miss.
    */
-  async locate(path: string): Promise<{ at: string; stats?: Stats }> {
+  async locate(path: string): Promise<Place> {
     const at = this.hostPath(path);
     let known = at;
     let found = await lstat(known).catch(ifAbsent);
@@ -64,13 +70,13 @@ export class Workspace {
     return { at, stats: known === at ? found : undefined };
   }
 
-  async existing(path: string): Promise<{ at: string; stats: Stats }> {
+  async existing(path: string): Promise<Required<Place>> {
     const { at, stats } = await this.locate(path);
     if (!stats) throw new FileProblem(`There is no ${path}. List its folder to see what is there.`);
     return { at, stats };
   }
 
-  async file(path: string): Promise<{ at: string; stats: Stats }> {
+  async file(path: string): Promise<Required<Place>> {
     const found = await this.existing(path);
     refuseUnlessFile(path, found.stats);
     return found;
