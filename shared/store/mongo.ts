@@ -88,6 +88,9 @@ export class NewerFormat extends Refusal {
   }
 }
 
+/** For work that goes by a query and opens no run, such as deleting for age. */
+export const READABLE = { format: { $lte: FORMAT } };
+
 export function assertReadable({ _id, format }: { _id: string; format: number }): void {
   if (format > FORMAT) throw new NewerFormat(_id, format);
 }

@@ -4,7 +4,7 @@ import { parseStored } from "../json.ts";
 import type { RunStart, Status } from "../run/state.ts";
 import type { Plan } from "../workflow/plan.ts";
 import type { Projection, RunDocument } from "./documents.ts";
-import { assertReadable, type Collection, insertEach } from "./mongo.ts";
+import { assertReadable, type Collection, insertEach, READABLE } from "./mongo.ts";
 import { type Bookmark, findPage } from "./page.ts";
 import type { Tallies } from "./tallies.ts";
 
@@ -110,7 +110,7 @@ export class Runs {
 
   /** The runs without a parent that have stood ended since before `time`, oldest first. */
   endedBy(org: string, time: number, after: Bookmark | undefined, limit: number): Promise<RunRow[]> {
-    const old = { createdAt: { $lt: time }, updatedAt: { $lt: time } };
+    const old = { ...READABLE, createdAt: { $lt: time }, updatedAt: { $lt: time } };
     return this.#page({ org, status: { $in: ENDS }, ...old, parent: { $exists: false } }, "createdAt", 1, after, limit);
   }
 

@@ -1,6 +1,6 @@
 import { FORMAT } from "../run/entries.ts";
 import type { RunDocument, Tombstone } from "./documents.ts";
-import { type Collection, insertEach } from "./mongo.ts";
+import { type Collection, insertEach, READABLE } from "./mongo.ts";
 
 /** What stands in `runs` for a run that was deleted. It has no organisation, so no list finds it. */
 export class Tombstones {
@@ -41,7 +41,7 @@ export class Tombstones {
   }
 
   dueBy(time: number, limit: number): Promise<Tombstone[]> {
-    return this.#collection.find({ purgeAt: { $lte: time } }, { sort: { purgeAt: 1 }, limit }).toArray();
+    return this.#collection.find({ ...READABLE, purgeAt: { $lte: time } }, { sort: { purgeAt: 1 }, limit }).toArray();
   }
 
   async remove(id: string): Promise<void> {

@@ -1,7 +1,9 @@
 // Every release must open the databases in test/stored and finish their runs. If one fails here, mend the release.
 import { randomUUID } from "node:crypto";
+import mongoose from "mongoose";
 import { Webhook } from "standardwebhooks";
 import { afterAll, beforeAll, describe, expect, inject, test, vi } from "vitest";
+import { retireRuns, tendTombstones } from "../../services/worker/janitor.ts";
 import { FORMAT } from "../../shared/run/entries.ts";
 import { readDay, restore, storedFormats } from "../stored/archive.ts";
 import { LEDGER_END, MODEL_KEY, PAWL_SECRET, PAY_KEY, pointAtWorld, replies, SKILL, shop } from "../stored/shop.ts";
@@ -11,6 +13,7 @@ import { batchWhen, resultsOf } from "../support/batches.ts";
 import { databaseOn } from "../support/durability.ts";
 import { callsTo, childrenOf, execute, promptsOf, toldTo } from "../support/family.ts";
 import { mailbox, soon, visit } from "../support/mail.ts";
+import { expectRefusal } from "../support/scenes.ts";
 import { SENDERS } from "../support/senders.ts";
 import { type Slack, startSlack } from "../support/slack.ts";
 
@@ -18,6 +21,45 @@ const DAY_MS = 86_400_000;
 
 test("the present format has a stored database, which test/stored/write.ts makes", () => {
   expect(storedFormats()).toContain(FORMAT);
+});
+
+/** Pawl on a stored database, with no worker yet. Redis's keys go by the database's name, so it has none for this one. */
+async function open(format: number, env = {}) {
+  const MONGODB_URI = databaseOn(inject("mongoUrl"), `test_${randomUUID().slice(0, 8)}`);
+  await restore(MONGODB_URI, format);
+  const settings = { ...mailbox().env, ...env, MONGODB_URI, PAWL_SECRET, PAWL_PUBLIC_URL: "https://pawl.example" };
+  const app = await startTestApp({ env: settings, keyless: false, worker: false, replies, tool: shop });
+  const api = apiClient(app.url, { authorization: `Bearer ${readDay(format).keys.live}` });
+  await pointAtWorld(api, app.world.url);
+  return { app, api };
+}
+
+test("runs in a newer format are refused with the repair, and neither stepped nor deleted for their age", async () => {
+  const { runs, link } = readDay(FORMAT);
+  const opened = await open(FORMAT);
+  await using app = opened.app;
+  await using client = new mongoose.mongo.MongoClient(app.env.MONGODB_URI);
+  const collections = ["runs", "traces"].map((name) => client.db().collection(name));
+  await opened.api.ok("DELETE", "/triggers/daily");
+  await app.runtime.store.tombstones.set(runs.triggered, 0);
+  for (const collection of collections) await collection.updateMany({}, { $set: { format: FORMAT + 1 } });
+  // A batch is still counted, which like a list reads only the projections.
+  const projection = { uncounted: 0 };
+  const contents = () => Promise.all(collections.map((each) => each.find({}, { projection }).toArray()));
+  const before = await contents();
+
+  expectRefusal(await opened.api.send("GET", `/runs/${runs.refund}/status`), 503, "upgrade");
+  expectRefusal(await opened.api.send("DELETE", `/runs/${runs.finished}`), 503, "upgrade");
+  const page = await visit(app.url + new URL(link).pathname, { decision: "approve" });
+  expect(page.status).toBe(503);
+  await retireRuns(app.runtime, Number.MAX_SAFE_INTEGER);
+  await tendTombstones(app.runtime, Number.MAX_SAFE_INTEGER);
+  await app.addWorker();
+  await soon(() => app.logs.some((line) => line.includes(runs.queued) && line.includes("upgrade")));
+  await app.stopWorkers();
+
+  expect(await contents()).toEqual(before);
+  expect(callsTo(app, "orders")).toEqual([]);
 });
 
 describe.each(storedFormats())("the database of format %i", (format) => {
@@ -30,14 +72,8 @@ describe.each(storedFormats())("the database of format %i", (format) => {
   beforeAll(async () => {
     // It is always the day after, so no approval or link has expired, and the daily schedule has had one tick.
     vi.useFakeTimers({ toFake: ["Date"], now: Date.parse(day.date) + DAY_MS, shouldAdvanceTime: true });
-    // Redis's keys go by the database's name, so it has none for this one.
-    const MONGODB_URI = databaseOn(inject("mongoUrl"), `test_${randomUUID().slice(0, 8)}`);
-    await restore(MONGODB_URI, format);
     slack = await startSlack();
-    const env = { ...mailbox().env, ...slack.env, MONGODB_URI, PAWL_SECRET, PAWL_PUBLIC_URL: "https://pawl.example" };
-    app = await startTestApp({ env, keyless: false, worker: false, replies, tool: shop });
-    api = apiClient(app.url, { authorization: `Bearer ${day.keys.live}` });
-    await pointAtWorld(api, app.world.url);
+    ({ app, api } = await open(format, slack.env));
   });
 
   afterAll(async () => {
