@@ -229,6 +229,8 @@ test.each([
   ["url: takes no secret", { url: "https://a.example/orgconfig:token" }],
   ["secret: must be whsec_", { secret: "a long password, but not in Base64" }],
   ["secret: must be whsec_", { secret: "whsec_c2hvcnQ=" }],
+  // The last character holds bits that belong to no byte, so no library could sign with it.
+  ["must be whsec_", { secret: "whsec_AAAAAAAAAAAAAAAAAAAAAB==" }],
   ["event: is not a known field", { event: "run.failed" }],
 ])("a webhook is refused with %s", async (naming, fields) => {
   expectRefusal(await app.send("POST", "/webhooks", { url: app.world.url, events: EVENTS, ...fields }), 400, naming);
@@ -236,7 +238,7 @@ test.each([
 
 // Last, since the app cannot open its secrets afterwards.
 test("a secret is shown only when it is generated, is stored encrypted, and is rotated with the rest", async () => {
-  const { ok, webhook, org } = await subscriber({ secret: SECRET });
+  const { ok, send, webhook, org } = await subscriber({ secret: SECRET });
   const body = { url: webhook.url, events: EVENTS };
   const { secret, id } = await ok("PUT", "/webhooks/named", body);
   expect(secret).toMatch(/^whsec_.{44}$/);
@@ -247,4 +249,7 @@ test("a secret is shown only when it is generated, is stored encrypted, and is r
   const PAWL_SECRET = "another secret for tests, of 32 or more characters";
   await rotateSecrets(readSettings({ ...app.env, PAWL_SECRET, PAWL_SECRET_PREVIOUS: app.env.PAWL_SECRET }));
   expect(new Cipher(PAWL_SECRET).open((await stored()).sealed, `${org}/webhook/named`)).toBe(secret);
+
+  // A new secret in its place would have the receiver turn down every event.
+  expectRefusal(await send("PUT", "/webhooks/named", body), 400, "give it again");
 });

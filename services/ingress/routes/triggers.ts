@@ -1,19 +1,19 @@
 import { randomBytes } from "node:crypto";
 import type { TriggerView, triggerRoutes } from "../../../shared/api/trigger-routes.ts";
 import { type Config, publicUrl } from "../../../shared/config.ts";
-import { invalid, refuseIfAny } from "../../../shared/errors.ts";
+import { refuseIfAny } from "../../../shared/errors.ts";
 import { parseStored, toJson } from "../../../shared/json.ts";
 import { pinWorkflow } from "../../../shared/runtime/pinning.ts";
-import { type Content, ownerOf } from "../../../shared/store/definitions.ts";
+import type { Content } from "../../../shared/store/definitions.ts";
 import type { DefinitionDocument, ScheduleState } from "../../../shared/store/documents.ts";
 import { isoTime } from "../../../shared/text.ts";
 import { checkTimetable, tickAfter } from "../../../shared/triggers/cron.ts";
-import { SCHEMES } from "../../../shared/triggers/schemes.ts";
-import type { ScheduleTrigger, Trigger, WebhookTrigger } from "../../../shared/triggers/trigger.ts";
+import type { ScheduleTrigger, Trigger } from "../../../shared/triggers/trigger.ts";
 import { check, name as nameSchema } from "../../../shared/workflow/fields.ts";
 import { checkInput } from "../../../shared/workflow/needs.ts";
 import { scopeOf } from "../../../shared/workflow/references.ts";
 import type { Handlers } from "../handler.ts";
+import { sealSharedSecret } from "../shared-secret.ts";
 import { type Asking, Shelves, stamps } from "../shelves.ts";
 import { receiveHook } from "./hooks.ts";
 
@@ -46,25 +46,13 @@ async function revise(asking: Asking, name: string, given: Trigger, old?: Defini
     return { content: { name, body, schedule } };
   }
 
-  const chosen = given.secret ?? keptSecret(asking, old);
-  const secret = chosen ?? SCHEMES[given.scheme].newSecret();
-  checkSecret(given, secret);
-  const sealed = context.cipher.seal(secret, ownerOf({ org: caller.org, kind: "trigger", name }));
-  return { content: { name, body, sealed }, generated: chosen === undefined ? secret : undefined };
-}
-
-/** Opened to be sealed afresh, since a seal is bound to the name, which may change. */
-function keptSecret({ context }: Asking, old: DefinitionDocument | undefined): string | undefined {
-  if (!old?.sealed) return undefined;
-  const secret = context.cipher.open(old.sealed, ownerOf(old));
-  if (secret !== undefined) return secret;
-  throw invalid({ field: "secret", message: "was stored under another PAWL_SECRET: give it again" });
-}
-
-function checkSecret({ scheme, secret: given }: WebhookTrigger, secret: string): void {
-  const problem = SCHEMES[scheme].secretProblem?.(secret);
-  const advice = given ? "" : ", and the one that the trigger has is not: give a new one";
-  if (problem) throw invalid({ field: "secret", message: `for the scheme "${scheme}" it ${problem}${advice}` });
+  const { sealed, generated } = sealSharedSecret(
+    context.cipher,
+    { org: caller.org, kind: "trigger", name },
+    given,
+    old,
+  );
+  return { content: { name, body, sealed }, generated };
 }
 
 /** An edit that leaves the times alone keeps the tick that is due, so that saving a schedule cannot skip one. */

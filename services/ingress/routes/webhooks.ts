@@ -2,12 +2,12 @@ import { randomBytes } from "node:crypto";
 import type { BodyOf } from "../../../shared/api/route.ts";
 import type { webhookRoutes } from "../../../shared/api/webhook-routes.ts";
 import { parseStored, toJson } from "../../../shared/json.ts";
-import { type Content, ownerOf } from "../../../shared/store/definitions.ts";
+import type { Content } from "../../../shared/store/definitions.ts";
 import type { DefinitionDocument } from "../../../shared/store/documents.ts";
-import { SCHEMES } from "../../../shared/triggers/schemes.ts";
 import { check, name as nameSchema } from "../../../shared/workflow/fields.ts";
 import type { Webhook } from "../../../shared/workflow/webhook.ts";
 import type { Handlers } from "../handler.ts";
+import { sealSharedSecret } from "../shared-secret.ts";
 import { type Asking, Shelves, stamps } from "../shelves.ts";
 
 const webhooks = new Shelves("webhook", (stored) => ({
@@ -25,10 +25,9 @@ async function draw(
   const { name = check(nameSchema, otherName, "name"), url, events, workflow_id } = body;
   const workflow = workflow_id ? await store.definitions.get({ org, kind: "workflow" }, workflow_id) : undefined;
   const webhook: Webhook = { url, events, workflow_id: workflow?._id };
-  const known = body.secret ?? (old?.sealed && cipher.open(old.sealed, ownerOf(old)));
-  const secret = known ?? SCHEMES.standard.newSecret();
-  const sealed = cipher.seal(secret, ownerOf({ org, kind: "webhook", name }));
-  return { content: { name, body: toJson(webhook), sealed }, generated: known ? undefined : secret };
+  const signing = { scheme: "standard", secret: body.secret } as const;
+  const { sealed, generated } = sealSharedSecret(cipher, { org, kind: "webhook", name }, signing, old);
+  return { content: { name, body: toJson(webhook), sealed }, generated };
 }
 
 export const webhookHandlers: Handlers<typeof webhookRoutes> = {
