@@ -1,4 +1,4 @@
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { startIngress } from "../../services/ingress/start.ts";
 import { apiClient, type Event } from "../support/api.ts";
 import { ORG, startTestApp } from "../support/app.ts";
@@ -95,4 +95,22 @@ test("a cancel closes every stream that follows the run", async () => {
   await app.ok("POST", `/runs/${runId}/cancel`);
   for (const stream of streams)
     expect(await read(stream)).toMatchObject([{ event: "done", data: { status: "cancelled" } }]);
+});
+
+test("a stream tells proxies to hold nothing back, and is never idle for as long as they allow", async () => {
+  await using app = await startTestApp({ worker: false });
+  const runId = await app.submit(await app.workflow());
+  const { headers, body } = await fetch(`${app.url}/runs/${runId}/events`, { headers: { "x-org-id": ORG } });
+  expect(Object.fromEntries(headers)).toMatchObject({
+    "content-type": "text/event-stream; charset=utf-8",
+    "cache-control": "no-store, no-transform",
+    "x-accel-buffering": "no",
+  });
+  const reader = body.pipeThrough(new TextDecoderStream()).getReader();
+  expect((await reader.read()).value).toContain("workflow_node_start");
+
+  vi.useFakeTimers({ toFake: ["Date"], now: Date.now() + 20_000, shouldAdvanceTime: true });
+  onTestFinished(() => void vi.useRealTimers());
+  expect((await reader.read()).value).toBe(": waiting\n\n");
+  await reader.cancel();
 });

@@ -16,7 +16,8 @@ const STALL_MS = 60_000;
 const DELTA_BACKLOG = 64 * 1024;
 const HEADERS = {
   "content-type": "text/event-stream; charset=utf-8",
-  "cache-control": "no-store",
+  // A proxy that compresses, or nginx left to itself, would hold events back.
+  "cache-control": "no-store, no-transform",
   "x-accel-buffering": "no",
 };
 
