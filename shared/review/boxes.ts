@@ -1,3 +1,4 @@
+// From the boxes of a form back to arguments. The console loads this too, so it knows nothing of runs.
 import { type Json, type JsonObject, parseUnambiguous, tryParse } from "../json.ts";
 
 /** An argument that a reviewer may change or add. */

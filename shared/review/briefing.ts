@@ -25,14 +25,23 @@ export interface Briefing {
   outcome?: { status: ApprovalView["status"]; headline: string; details: string[] };
 }
 
-const WORDING: Record<ApprovalKind, { title: string; approve: string; reject: string }> = {
+type Wording = Pick<Briefing, "title" | "approve" | "reject">;
+
+const WORDING: Record<ApprovalKind, Wording> = {
   question: { title: "An agent has a question", approve: "Approve", reject: "Reject" },
   tool: { title: "Approval needed", approve: "Approve", reject: "Reject" },
   step: { title: "Approval needed", approve: "Approve", reject: "Reject" },
   stuck: { title: "An agent is stuck", approve: "Let it go on", reject: "Stop the run" },
-  budget: { title: "An agent needs more iterations", approve: "Let it go on", reject: "Stop the run" },
+  budget: { title: "A budget is spent", approve: "Grant more", reject: "Stop the run" },
   unknown_outcome: { title: "A call may have gone through", approve: "Send it", reject: "Do not send it" },
 };
+
+/** A `budget` approval can be about money, and refusing one can stop a whole batch. */
+function wordingOf({ kind, grants }: Approval): Wording {
+  if (grants === "iterations") return { ...WORDING.stuck, title: "An agent needs more iterations" };
+  if (grants === "batch") return { ...WORDING.budget, title: "A batch's budget is spent", reject: "Stop the batch" };
+  return WORDING[kind];
+}
 
 const PREFIX: Partial<Record<Notice["occasion"], string>> = { reminder: "Reminder: ", escalation: "Escalated: " };
 
@@ -47,7 +56,7 @@ export function brief(run: Run, approval: Approval, occasion?: Notice["occasion"
   const view = viewApproval(run, approval);
   const reply = approval.turn?.reply;
   const bound = (approval.call && callOf(run, approval.call).tool?.bind) || {};
-  const { title, approve, reject } = WORDING[approval.kind];
+  const { title, approve, reject } = wordingOf(approval);
   const shown = view.action_input;
   const heading = approval.settled
     ? SETTLED[approval.settled.status]
@@ -100,3 +109,8 @@ function outcomeOf(
 
 const DATE = new Intl.DateTimeFormat("en-GB", { dateStyle: "medium", timeStyle: "short", timeZone: "UTC" });
 const forPeople = (time: number): string => `${DATE.format(time)} UTC`;
+
+export const LINE_BREAK = /\r\n|[\n\r\u2028\u2029]/g;
+
+/** For a list in plain text, where no line of an item may pass for a further item. */
+export const asOneItem = (text: string): string => text.replace(LINE_BREAK, "\n    ");

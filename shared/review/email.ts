@@ -1,5 +1,5 @@
 import { quote } from "../text.ts";
-import type { Briefing } from "./briefing.ts";
+import { asOneItem, type Briefing, LINE_BREAK } from "./briefing.ts";
 import { type Html, html } from "./html.ts";
 
 /** In characters. Even if all are escaped, they keep an email under the 100 kB or so at which mail programs clip it. */
@@ -41,16 +41,14 @@ function abridge(briefing: Briefing): Excerpt {
   return { ...briefing, ...parts, isShortened };
 }
 
-const LINE_BREAK = /\r\n?|\n/g;
-
 function asText(
   { title, question, reasoning, options, arguments: rows, request, expires, isShortened }: Excerpt,
   link: string,
 ): string {
-  // Quoted and indented, so that no line of a model's can pass for one of Pawl's, or for another item.
+  // Quoted, so that no line of a model's can pass for one of Pawl's.
   const section = (heading: string, text: string | undefined): string =>
     text ? `${heading}\n> ${text.replace(LINE_BREAK, "\n> ")}` : "";
-  const list = (items: string[]): string => items.map((item) => item.replace(LINE_BREAK, "\n    ")).join("\n");
+  const list = (items: string[]): string => items.map(asOneItem).join("\n");
   const sections = [
     section(title, question),
     `Review and decide, until ${expires}:\n${link}`,

@@ -9,7 +9,7 @@ import type {
 } from "@slack/web-api";
 import { type JsonObject, toJson } from "../json.ts";
 import { slice, visible } from "../text.ts";
-import type { Briefing } from "./briefing.ts";
+import { asOneItem, type Briefing } from "./briefing.ts";
 
 type Block = KnownBlock;
 
@@ -17,9 +17,6 @@ type Block = KnownBlock;
 const MAX = { header: 150, label: 75, input: 3_000, options: 100 };
 /** What each part of a card may take. Together they stay under the 13,000 or so at which Slack refuses a message. */
 const ROOM = { question: 1_500, arguments: 2_500, request: 1_500, reasoning: 1_200, outcome: 1_000, optionButtons: 8 };
-
-/** What follows one is indented, so that no value can pass for a further argument. */
-const LINE_BREAK = /\r\n|[\n\r\u2028\u2029]/g;
 
 export const ACTIONS = { approve: "approve", reject: "reject", respond: "respond", option: "option_" } as const;
 
@@ -49,7 +46,7 @@ export function composeCard(briefing: Briefing, reference: string, link: string)
   const { title, question, arguments: rows, request, reasoning, outcome, expires } = briefing;
   // Short values first, so that a long one cannot push an amount out of sight.
   const lines = rows
-    .map(({ name, text }) => `${name}: ${text}`.replace(LINE_BREAK, "\n    "))
+    .map(({ name, text }) => asOneItem(`${name}: ${text}`))
     .sort((a, b) => Math.max(a.length, 200) - Math.max(b.length, 200));
   return {
     text: fit(`${title}. ${outcome?.headline ?? question}`, 300),

@@ -5,7 +5,7 @@ import { startTestApp, testEnv } from "../support/app.ts";
 import { asScripted, byEmail, mailbox, newAddress, pauseOn, soon, visit } from "../support/mail.ts";
 import { scratch, spawnPawl } from "../support/processes.ts";
 import { asks, callsTool, says, toolCall } from "../support/replies.ts";
-import { expectRefusal, reactDefinition, sharedApp } from "../support/scenes.ts";
+import { eachRun, expectRefusal, reactDefinition, sharedApp } from "../support/scenes.ts";
 import { startWorld } from "../support/world.ts";
 
 const mail = mailbox();
@@ -76,6 +76,23 @@ test("each recipient gets one email with a link of their own, which decides in t
   expect(await approval()).toMatchObject({ status: "rejected", decided_by: other });
   await until("completed");
   expect(paid()).toEqual([]);
+});
+
+describe("a spent budget", () => {
+  const spender = sharedApp({ replies: eachRun(callsTool("look")), env: mail.env });
+
+  test.for([
+    { of: "iterations", step: { max_iterations: 1 }, title: "An agent needs more iterations", no: "Stop the run" },
+    { of: "tokens", step: { budget: { tokens: 1 } }, title: "A budget is spent", no: "Stop the run" },
+    { of: "a batch", budget: { tokens: 1 }, title: "A batch's budget is spent", no: "Stop the batch" },
+  ])("of $of is named as that, with what refusing stops", async ({ step, budget, title, no }) => {
+    const to = newAddress();
+    const workflow = await spender.workflow({ approval: { notify: byEmail(to) }, ...step });
+    await spender.ok("POST", `/workflows/${workflow}/batch`, { inputs: [{}], budget });
+    const { subject, link } = await mail.email(to);
+    expect(subject).toBe(title);
+    expect((await visit(link)).text).toContain(no);
+  });
 });
 
 describe("a model's text stays text", () => {
