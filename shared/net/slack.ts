@@ -1,4 +1,5 @@
 import { LogLevel, WebClient } from "@slack/web-api";
+import { sendableKey } from "../secrets/api-key.ts";
 import type { Vault } from "../secrets/vault.ts";
 
 export const SLACK_SECRETS = { botToken: "slack:bot_token", signingSecret: "slack:signing_secret" };
@@ -17,7 +18,8 @@ const SILENT = {
 
 /** A client that tries once. Left to its defaults it has no time-out, and retries for half an hour. */
 export function slackClient(apiUrl: string, vault: Vault, timeoutMs: number): WebClient {
-  return new WebClient(vault.get(SLACK_SECRETS.botToken).trim(), {
+  const token = sendableKey(vault.get(SLACK_SECRETS.botToken), `The secret "${SLACK_SECRETS.botToken}"`);
+  return new WebClient(token, {
     slackApiUrl: apiUrl,
     timeout: timeoutMs,
     retryConfig: { retries: 0 },

@@ -159,6 +159,13 @@ describe.concurrent("a delivery that fails shows on its run", () => {
     expect(await scene.deliveries()).toMatchObject([{ status: "delivered" }]);
   });
 
+  test("and is tried again after a 503, which faults the session and not the message", async () => {
+    const replies = ["503 Bad sequence of commands\r\n"];
+    await using smtp = await startSmtpProxy("receipt", async () => replies.shift());
+    await using app = await startTestApp({ replies: asScripted, env: smtp.env });
+    await deliveryLike(await startScene(app, refund), { status: "delivered", attempts: 2 });
+  });
+
   test("without the link, if the server quotes it", async () => {
     const to = newAddress();
     await using smtp = await startSmtpProxy("receipt", async () => `554 Blocked: ${(await mail.email(to)).link}\r\n`);

@@ -106,7 +106,9 @@ describe("when Slack is in trouble", () => {
       fails(408),
       fails(429),
       refuses("internal_error"),
+      refuses("team_added_to_org"),
       fails(200, "<html>Back soon</html>"),
+      fails(200, { message: "A gateway's own JSON." }),
       (_, response) => void response.destroy(),
     ];
     slack.trouble("chat.postMessage", ...troubles);
@@ -115,6 +117,7 @@ describe("when Slack is in trouble", () => {
       (run) => run.deliveries.filter(({ status }) => status !== "pending").length === troubles.length,
     );
     expect(deliveries).toMatchObject(troubles.map(() => ({ status: "delivered", attempts: 2 })));
+    expect(app.logs.join(), "a broken connection is named").toContain("Slack did not answer: other side closed");
   });
 
   test("ok: false fails the delivery where the run shows it, with the repair, and it can be sent again", async () => {
@@ -185,6 +188,10 @@ test("a missing or wrong bot token fails the delivery, and names the secret", as
   await app.ok("POST", "/org-config", { key: "slack:bot_token", value: "xoxb-revoked" });
   await app.ok("POST", `/deliveries/${id}/retry`);
   expect((await deliveries(scene, "failed"))[0].error).toMatch(/invalid_auth.*slack:bot_token/);
+
+  await app.ok("POST", "/org-config", { key: "slack:bot_token", value: "xoxb-copied-in-part…" });
+  await app.ok("POST", `/deliveries/${id}/retry`);
+  expect((await deliveries(scene, "failed"))[0].error).toMatch(/slack:bot_token.*store it again/);
 
   // As it comes from a file or a shell.
   await app.ok("POST", "/org-config", { key: "slack:bot_token", value: `${BOT_TOKEN}\n` });

@@ -1,4 +1,3 @@
-import type { Notice, Run } from "../../../shared/run/state.ts";
 import type { Runtime } from "../../../shared/runtime/runtime.ts";
 import type { Vault } from "../../../shared/secrets/vault.ts";
 import type { Attempted } from "../../../shared/store/deliveries.ts";
@@ -9,28 +8,20 @@ export interface Envelope {
   vault: Vault;
 }
 
-export interface Letter extends Envelope {
-  /** The notice's id among all runs. */
-  id: string;
-  run: Run;
-  notice: Notice;
-  link: string;
-  /** Of the message that this one rewrites. */
-  receipt: DeliveryDocument["receipt"];
-}
-
-export interface Failure {
+interface Failure {
   /** Trying again by itself will not help. */
   isFinal: boolean;
   retryAfterMs?: number;
 }
 
 /** A way to reach people, or other systems. */
-export interface Channel<Message extends Envelope = Letter> {
-  /** For a channel that sends something other than Letters: writes it, or says why there is nothing to send. */
-  prepare?(runtime: Runtime, delivery: DeliveryDocument): Promise<Message | Attempted>;
+export interface Channel<Message extends Envelope = Envelope> {
+  /** How many messages one worker has on the way at once. */
+  slots: number;
+  /** Writes the message, or says why there is none to send, yet or at all. For people, it is `writeLetter`. */
+  write(runtime: Runtime, delivery: DeliveryDocument): Promise<Message | Attempted>;
   /** Gives what finds the message again, if it can be rewritten. */
   send(message: Message): Promise<DeliveryDocument["receipt"]>;
-  /** What to make of an error that `send` threw. */
+  /** What to make of an error that `send` threw. A Misconfigured is always final. */
   classify(error: unknown): Failure;
 }

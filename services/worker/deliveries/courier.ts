@@ -3,23 +3,22 @@ import type { DeliveryDocument } from "../../../shared/store/documents.ts";
 import { persist } from "../../../shared/store/mongo.ts";
 import { messageOf } from "../../../shared/text.ts";
 import { PATIENCE_MS, type WorkerContext } from "../context.ts";
-import type { Channel, Envelope } from "./channel.ts";
-import { attempt, prepare } from "./deliver.ts";
+import { attempt } from "./attempt.ts";
+import type { Channel } from "./channel.ts";
 import { emailChannel } from "./email.ts";
 import { slackChannel } from "./slack.ts";
 import { webhookChannel } from "./webhook.ts";
 
 type ChannelName = DeliveryDocument["channel"];
 
-const CHANNELS: Record<ChannelName, (context: WorkerContext) => Channel<Envelope>> = {
-  email: ({ config }) => emailChannel(config),
-  slack: ({ config }) => slackChannel(config),
+const CHANNELS: Record<ChannelName, (context: WorkerContext) => Channel> = {
+  email: emailChannel,
+  slack: slackChannel,
   webhook: webhookChannel,
 };
 
-const AT_ONCE: Record<ChannelName, number> = { email: 16, slack: 16, webhook: 128 };
 /** An organisation chooses its own receivers, so it must not be able to fill every slot with slow ones. */
-const AT_ONCE_PER_ORG = 16;
+const SLOTS_PER_ORG = 16;
 /** A signal says when there is something new. This finds retries, and what a signal that was lost would have. */
 const LOOK_EVERY_MS = 1_000;
 /** A claim is renewed while its message is on the way, so that a slow server gets one copy and a dead worker's is soon taken over. */
@@ -29,7 +28,7 @@ const CLAIM_MS = 8_000;
 class Courier implements Service {
   readonly #runtime: Runtime;
   readonly #name: ChannelName;
-  readonly #channel: Channel<Envelope>;
+  readonly #channel: Channel;
   readonly #rounds = new Set<Promise<void>>();
   /** How many messages each organisation has on the way. */
   readonly #inHand = new Map<string, number>();
@@ -45,7 +44,7 @@ class Courier implements Service {
 
   /** Starts one more round, if there is room for it. */
   look(): void {
-    if (this.#isStopping || this.#rounds.size >= AT_ONCE[this.#name]) return;
+    if (this.#isStopping || this.#rounds.size >= this.#channel.slots) return;
     const round = this.#round()
       .catch((error) => this.#runtime.log.warn(`Deliveries by ${this.#name} were put off: ${messageOf(error)}`))
       .finally(() => this.#rounds.delete(round));
@@ -64,7 +63,7 @@ class Courier implements Service {
   }
 
   #isBusy(org: string): boolean {
-    return (this.#inHand.get(org) ?? 0) >= AT_ONCE_PER_ORG;
+    return (this.#inHand.get(org) ?? 0) >= SLOTS_PER_ORG;
   }
 
   /** Claims that were made side by side can overshoot an organisation's share. Those are handed back. */
@@ -93,14 +92,14 @@ class Courier implements Service {
       CLAIM_MS / 4,
     );
     try {
-      const letter = await (this.#channel.prepare ?? prepare)(this.#runtime, delivery);
-      const isLetter = "vault" in letter;
-      const outcome = isLetter ? await attempt(this.#channel, letter, delivery) : letter;
+      const message = await this.#channel.write(this.#runtime, delivery);
+      const isReady = "vault" in message;
+      const outcome = isReady ? await attempt(this.#channel, message, delivery) : message;
       const { _id: id, runId: run_id, org } = delivery;
-      // It may have been posted after its run was erased, and it holds an address.
+      // One that was queued after its run was erased still holds an address, so the erasure is made due again.
       if (outcome.status === "skipped" && run_id && (await store.tombstones.has(run_id)))
         await store.tombstones.set(run_id, Date.now());
-      await persist(PATIENCE_MS, () => store.deliveries.recordIfStillClaimed(delivery, outcome, isLetter));
+      await persist(PATIENCE_MS, () => store.deliveries.recordIfStillClaimed(delivery, outcome, isReady));
       if (outcome.error)
         log.warn({ run_id, org, delivery_id: id, status: outcome.status }, `A delivery failed: ${outcome.error}`);
     } finally {

@@ -1,17 +1,18 @@
-import { WebAPIHTTPError, WebAPIPlatformError, WebAPIRateLimitedError } from "@slack/web-api";
-import type { Config } from "../../../shared/config.ts";
+import { WebAPIHTTPError, WebAPIPlatformError, WebAPIRateLimitedError, WebAPIRequestError } from "@slack/web-api";
 import { Misconfigured } from "../../../shared/errors.ts";
 import { retryAfterMs } from "../../../shared/net/retry-after.ts";
 import { SLACK_SECRETS, slackClient } from "../../../shared/net/slack.ts";
-import { brief } from "../../../shared/review/briefing.ts";
 import { composeCard } from "../../../shared/review/slack-blocks.ts";
-import { referenceTo } from "../../../shared/run/state.ts";
+import { messageOf } from "../../../shared/text.ts";
+import type { WorkerContext } from "../context.ts";
 import type { Channel } from "./channel.ts";
+import { type Letter, writeLetter } from "./letter.ts";
 
 const TIMEOUT_MS = 15_000;
 /** Slack reports these with a 200, like the errors that are here to stay. */
-const PASSING_ERRORS = /^(rate_?limited|internal_error|fatal_error|service_unavailable|request_timeout)$/;
-/** The client also gives a page that is not JSON, such as a proxy's, as Slack's error. */
+const PASSING_ERRORS =
+  /^(rate_?limited|internal_error|fatal_error|service_unavailable|request_timeout|team_added_to_org)$/;
+/** The client also gives a reply that is not Slack's, such as a proxy's page, as Slack's error. */
 const ERROR_CODE = /^[\w-]+$/;
 
 const REPAIRS: [codes: RegExp, repair: string][] = [
@@ -22,36 +23,32 @@ const REPAIRS: [codes: RegExp, repair: string][] = [
   ],
 ];
 
-const codeOf = (error: unknown): string => (error instanceof WebAPIPlatformError ? error.data.error : "");
+const codeOf = (error: unknown): string => (error instanceof WebAPIPlatformError && error.data.error) || "";
 
-/** Throws the error again, with its repair if there is one. */
+/** Throws the error again, with its cause or its repair if there is one. */
 function explain(error: unknown): never {
+  // The client's own message says no more than "fetch failed".
+  if (error instanceof WebAPIRequestError)
+    throw new Error(`Slack did not answer: ${messageOf(error.original.cause ?? error.original)}`);
   const code = codeOf(error);
   const repair = REPAIRS.find(([codes]) => codes.test(code))?.[1];
   throw repair ? new Misconfigured(code, `Slack answered ${code}: ${repair}, then send it again.`) : error;
 }
 
-export function slackChannel({ SLACK_API_URL }: Config): Channel {
+export function slackChannel({ config }: WorkerContext): Channel<Letter> {
   return {
-    async send({ run, notice, link, vault, receipt }) {
-      const { approval, occasion, recipient } = notice;
-      const { chat } = slackClient(SLACK_API_URL, vault, TIMEOUT_MS);
-      const card = {
-        ...composeCard(brief(run, approval, occasion), referenceTo(run.id, notice), link),
-        parse: "none" as const,
-      };
+    slots: 16,
+    write: writeLetter,
+
+    async send({ to, briefing, reference, link, receipt, vault }) {
+      const { chat } = slackClient(config.SLACK_API_URL, vault, TIMEOUT_MS);
+      const card = { ...composeCard(briefing, reference, link), parse: "none" as const };
       if (receipt) return void (await chat.update({ ...receipt, ...card }).catch(explain));
       // Unfurling would have Slack fetch whatever address a model wrote.
       const { channel, ts } = await chat
-        .postMessage({
-          channel: recipient.to,
-          ...card,
-          mrkdwn: false,
-          unfurl_links: false,
-          unfurl_media: false,
-        })
+        .postMessage({ channel: to, ...card, mrkdwn: false, unfurl_links: false, unfurl_media: false })
         .catch(explain);
-      return ts ? { channel: channel ?? recipient.to, ts } : undefined;
+      return ts ? { channel: channel ?? to, ts } : undefined;
     },
 
     classify(error) {

@@ -33,7 +33,7 @@ class NotTaken extends Error {
   }
 }
 
-/** A run's is not stored, since it can be of any size and the trace holds all that is in it. */
+/** The body of a run's event is not stored, since it can be of any size and the trace holds all that is in it. */
 async function bodyFromTrace(runtime: Runtime, org: string, runId: string, about: string): Promise<string | undefined> {
   const seq = Number.parseInt(about, 10);
   const run = (await Journal.open(runtime, runId, org, { upTo: seq }))?.run;
@@ -43,7 +43,9 @@ async function bodyFromTrace(runtime: Runtime, org: string, runId: string, about
 
 export function webhookChannel({ dispatchers }: WorkerContext): Channel<Announcement> {
   return {
-    async prepare(runtime, { _id, org, runId, webhook: target }) {
+    slots: 128,
+
+    async write(runtime, { _id, org, runId, webhook: target }) {
       const { webhooks, vault } = await runtime.catalog.connections(org);
       const webhook = target && webhooks.get(target.id);
       // Another process may know of a new webhook a moment sooner, so only the store can say that it is gone.
@@ -65,9 +67,11 @@ export function webhookChannel({ dispatchers }: WorkerContext): Channel<Announce
         "webhook-timestamp": `${Math.floor(now / 1000)}`,
         "webhook-signature": new Signer(vault.get(webhookSecretName(webhookId))).sign(messageId, new Date(now), body),
       };
-      const request = { url: new URL(url), method: "POST", headers, body };
       const reply = await send(dispatchers.guardedFor(org), {
-        ...request,
+        url: new URL(url),
+        method: "POST",
+        headers,
+        body,
         deadline: now + TIMEOUT_MS,
         maxBytes: REPLY_BYTES,
       });
