@@ -24,7 +24,9 @@ async function expectUseless(link: string) {
 }
 
 test("a scanner's GET and HEAD decide nothing, nor does a form sent without its button, and the link still works", async () => {
-  const { link, approval, paid, until } = await pauseOn(app, refund);
+  const { email, link, approval, paid, until } = await pauseOn(app, refund);
+  expect([...email.html.matchAll(/(?:href|src)="(.*?)"/g)].map(([, address]) => address)).toEqual([link]);
+  expect((await visit(link)).text, "there is no script for it to run").not.toMatch(/<script|\son\w+=|http-equiv/i);
   for (const method of ["GET", "HEAD"]) {
     for (const query of ["", "?decision=approve"]) expect((await fetch(link + query, { method })).status).toBe(200);
   }

@@ -3,8 +3,10 @@ import mongoose from "mongoose";
 import { expect, test } from "vitest";
 import { LIMITS } from "../../shared/limits.ts";
 import { startTestApp, type TestApp } from "../support/app.ts";
+import { byEmail, mailbox, newAddress, soon, visit } from "../support/mail.ts";
 import { answers, callsTool, callsTools, toolCall } from "../support/replies.ts";
 import { toldToModel, withKey } from "../support/scenes.ts";
+import { inSlack, startSlack } from "../support/slack.ts";
 import { fails } from "../support/world.ts";
 
 const MARKER = "MARKER4f9c2e71";
@@ -80,6 +82,34 @@ test("a secret that tools echo, in any spelling and in errors too, is nowhere in
   expect(toldToModel(app).slice(0, 5)).toEqual(Array(5).fill(expect.stringContaining("[redacted]")));
   expect(JSON.parse(toldToModel(app)[0])).toMatchObject({ text: '{"key":"[redacted]"}' });
   await expectNowhere([MARKER, btoa(MARKER).slice(0, 16), caller.key], app, run_id, redis.commands);
+});
+
+test("a secret that a tool's error echoes is in no email, Slack card or webhook, nor on the link's page", async () => {
+  const [mail, to] = [mailbox(), newAddress()];
+  await using slack = await startSlack();
+  await using app = await startTestApp({
+    env: { ...mail.env, ...slack.env },
+    replies: [callsTool("pay"), answers("Done.")],
+    tool: (request, response) =>
+      request.url === "/events" ? {} : fails(500, `Bad ${request.text}`)(request, response),
+  });
+  await slack.install(app);
+  await app.ok("POST", "/org-config", { key: "token", value: SECRET });
+  await app.ok("POST", "/webhooks", { url: `${app.world.url}/events`, events: ["approval.requested"] });
+  const pay = await app.action("pay", { http_method: "POST", body: { key: "orgconfig:token" } });
+  await app.run({ tools: [pay], approval: { notify: [...byEmail(to), inSlack("#pay")] } });
+
+  const email = await mail.email(to);
+  const told = {
+    email,
+    page: await visit(email.link),
+    card: await slack.card("#pay"),
+    webhook: await soon(() => app.world.toolCalls.find(({ url }) => url === "/events")),
+  };
+  for (const [place, content] of Object.entries(told)) {
+    expect(JSON.stringify(content), place).toContain("[redacted]");
+    expect(JSON.stringify(content), place).not.toContain(MARKER);
+  }
 });
 
 test("the token in a secret address is redacted when a server quotes only the path", async () => {
