@@ -12,7 +12,7 @@ import type { Finished } from "./exporter.ts";
 import { failureOf, type ModelCall, type ModelEnd, type Timing, type ToolAttempt, type ToolEnd } from "./observer.ts";
 
 /** Makes a text fit to leave the process. */
-export type Clean = (text: string) => string;
+type Clean = (text: string) => string;
 
 /** `content` is what users, models and tools said. It is written only if the operator has asked for it. */
 export type Described = Finished & { content?: (clean: Clean) => Attributes };

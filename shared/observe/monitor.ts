@@ -21,7 +21,7 @@ const NOT_FOUND = json(404, {
   error: { code: "not_found", message: "This port serves /metrics, /health and /health/ready." },
 });
 
-export interface Duty {
+interface Duty {
   /** An ingress is ready without Redis, and a worker is not. */
   needsRedis: boolean;
   isDraining(): boolean;

@@ -1,7 +1,7 @@
-import type { Runtime } from "../runtime/runtime.ts";
 import type { Metrics } from "./metrics.ts";
 import { Observer } from "./observer.ts";
 import { tracingOf } from "./settings.ts";
+import type { Sources } from "./spans.ts";
 
 export interface Observers {
   /** Absent unless metrics or spans are switched on. */
@@ -10,7 +10,7 @@ export interface Observers {
 }
 
 /** Loads a library only if the settings ask for what it does. */
-export async function openObservers(on: Pick<Runtime, "config" | "log" | "store" | "catalog">): Promise<Observers> {
+export async function openObservers(on: Sources): Promise<Observers> {
   const metrics = on.config.PAWL_METRICS_PORT === undefined ? undefined : new (await import("./metrics.ts")).Metrics();
   const tracing = tracingOf(on.config);
   const spans = tracing && new (await import("./spans.ts")).Spans(on, tracing);

@@ -14,7 +14,7 @@ export const tracingSettings = {
   OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT: word,
 };
 
-export type TracingSettings = z.output<z.ZodObject<typeof tracingSettings>>;
+type TracingSettings = z.output<z.ZodObject<typeof tracingSettings>>;
 
 export interface Tracing {
   url: string;

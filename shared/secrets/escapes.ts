@@ -1,5 +1,5 @@
 /** A way in which a format spells the characters that it cannot hold as they are. */
-export interface Escaping {
+interface Escaping {
   pattern: RegExp;
   read(escaped: string): string;
 }

@@ -2,7 +2,7 @@ import { Cron } from "croner";
 import type { Problem } from "../errors.ts";
 import { messageOf, quote } from "../text.ts";
 
-export interface Timetable {
+interface Timetable {
   cron: string;
   timezone: string;
 }
