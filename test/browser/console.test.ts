@@ -50,6 +50,22 @@ describe.runIf(hasBrowser)("the console, in Chromium", () => {
     };
   }
 
+  test("a run's tab gives up its stream while it is out of sight, and catches up when it is back", async () => {
+    const shop = await scene("tabs", asks("Go on?"), answers("Went on."));
+    const { run_id } = await shop.run();
+    const { page, requests } = await shop.open(`/runs/${run_id}`);
+    await expect.poll(() => requests.join()).toContain("/events");
+    const turn = (state: string) =>
+      page.evaluate(`Object.defineProperty(document, "visibilityState", { value: "${state}", configurable: true });
+        document.dispatchEvent(new Event("visibilitychange", { bubbles: true }));`);
+
+    await Promise.all([page.waitForEvent("requestfailed", (sent) => sent.url().endsWith("/events")), turn("hidden")]);
+    await shop.ok("POST", `/agents/${run_id}/resume`, { approved: true });
+    await shop.until(run_id, "completed");
+    await turn("visible");
+    await page.getByText("Went on.").first().waitFor();
+  });
+
   test("the inbox approves an edit by keyboard, oldest first, and a run is deleted, retried and cancelled", async () => {
     const shop = await scene("inbox", callsTool("refund", { usd: 140 }), answers("Refunded."));
     const [first, second] = [await shop.run(), await shop.run()];

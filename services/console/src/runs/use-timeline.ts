@@ -1,5 +1,5 @@
-import { queryOptions, type UseQueryResult, useQuery } from "@tanstack/react-query";
-import { useEffect, useEffectEvent, useState } from "react";
+import { focusManager, queryOptions, type UseQueryResult, useQuery } from "@tanstack/react-query";
+import { useEffect, useEffectEvent, useState, useSyncExternalStore } from "react";
 import type { TimelineView } from "../../../../shared/run/views/timeline-schema.ts";
 import { api } from "../api/client.ts";
 import { queries } from "../api/queries.ts";
@@ -23,14 +23,16 @@ export const timelinePage = (id: string, page: number) =>
 export function useTimeline(id: string): { timeline: UseQueryResult<TimelineView>; tokens: string } {
   const timeline = useQuery(timelinePage(id, 0));
   const [tokens, setTokens] = useState("");
-  const isLive = Boolean(timeline.data && isUnfinished(timeline.data));
+  // A browser allows six connections to a host, so the streams of six tabs out of sight would block every request.
+  const isInSight = useSyncExternalStore(focusManager.subscribe, () => focusManager.isFocused());
+  const isLive = Boolean(isInSight && timeline.data && isUnfinished(timeline.data));
   const lastEventId = useEffectEvent(() => timeline.data?.last_event_id);
 
   useEffect(() => {
     if (!isLive) return;
     const stop = new AbortController();
     const look = oneAtATime(() => queries.invalidateQueries({ queryKey: timelinePage(id, 0).queryKey }));
-    const timer = setInterval(() => document.hidden || look(), LOOK_AGAIN_MS);
+    const timer = setInterval(look, LOOK_AGAIN_MS);
     async function follow(): Promise<void> {
       const headers = { "Last-Event-ID": lastEventId() };
       for await (const { event, data } of api.runs.events({ id, headers, signal: stop.signal })) {
@@ -43,6 +45,7 @@ export function useTimeline(id: string): { timeline: UseQueryResult<TimelineView
     return () => {
       stop.abort();
       clearInterval(timer);
+      setTokens("");
     };
   }, [id, isLive]);
 
