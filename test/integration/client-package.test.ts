@@ -1,13 +1,10 @@
 import { execFile } from "node:child_process";
-import { mkdir, symlink } from "node:fs/promises";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { expect, test } from "vitest";
-import { folderOf } from "../support/commands.ts";
+import { projectOf, typeErrorsIn } from "../support/commands.ts";
 
 const ROOT = join(import.meta.dirname, "../..");
-const node = (args: string[], cwd: string) =>
-  promisify(execFile)(process.execPath, args, { cwd }).catch((failed) => failed);
 
 const USER_CODE = `
 import { createClient, type StatusView } from "pawl/client";
@@ -50,30 +47,16 @@ pawl.reviewers.show;
 /** Prints the modules that are loaded. */
 const LISTING = `export function load(url, context, next) { process._rawDebug(url); return next(url, context); }`;
 
-async function project() {
-  const compilerOptions = { strict: true, noEmit: true, module: "nodenext", lib: ["es2023", "dom"], types: [] };
-  const folder = await folderOf({
-    "use.mts": USER_CODE,
-    "tsconfig.json": JSON.stringify({ compilerOptions }),
-    "listing.mjs": LISTING,
-  });
-  await mkdir(join(folder, "node_modules"));
-  await symlink(ROOT, join(folder, "node_modules/pawl"));
-  await symlink(join(ROOT, "node_modules/zod"), join(folder, "node_modules/zod"));
-  return folder;
-}
-
 async function modulesLoadedBy(...specifiers: string[]) {
   const imports = specifiers.map((specifier) => `await import(${JSON.stringify(specifier)});`).join("");
   const args = ["--no-warnings", "--loader", "./listing.mjs", "--input-type=module", "--eval", imports];
-  const { stderr, code } = await node(args, await project());
-  expect(code, stderr).toBeUndefined();
-  return stderr.split("\n") as string[];
+  const cwd = await projectOf({ "listing.mjs": LISTING });
+  const { stderr } = await promisify(execFile)(process.execPath, args, { cwd });
+  return stderr.split("\n");
 }
 
 test.concurrent("the package's declarations type each call, with no need of Node's", async () => {
-  const { stdout, code } = await node([join(ROOT, "node_modules/typescript/bin/tsc")], await project());
-  expect({ stdout, code }).toEqual({ stdout: "", code: undefined });
+  expect(await typeErrorsIn(await projectOf({ "use.ts": USER_CODE }))).toBe("");
 });
 
 test.concurrent("the client imports nothing that a browser lacks", async () => {

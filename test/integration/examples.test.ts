@@ -1,18 +1,18 @@
 import { fileURLToPath } from "node:url";
 import { Webhook } from "standardwebhooks";
 import { expect, test } from "vitest";
-import { ORG, startTestApp, type TestApp } from "../support/app.ts";
+import { readDocuments } from "../../services/cli/remote/documents.ts";
+import { startTestApp, type TestApp } from "../support/app.ts";
 import { openStream } from "../support/live.ts";
-import { runPawl } from "../support/processes.ts";
 import { answers, callsTool } from "../support/replies.ts";
-import { eachRun, toldToModel, withKey } from "../support/scenes.ts";
+import { eachRun, toldToModel } from "../support/scenes.ts";
 import { SENDERS } from "../support/senders.ts";
 
 async function install(app: TestApp, example: string, secrets: Record<string, string>) {
   for (const [key, value] of Object.entries(secrets)) await app.ok("POST", "/org-config", { key, value });
   const folder = fileURLToPath(new URL(`../../examples/${example}`, import.meta.url));
-  const { key } = await withKey(app, ORG);
-  expect(await runPawl(["apply", folder], { PAWL_URL: app.url, PAWL_API_KEY: key })).toMatchObject({ code: 0 });
+  const { documents } = await readDocuments([folder]);
+  await app.ok("POST", "/apply", { documents: documents.map(({ value }) => value) });
 }
 
 test("refund: a Stripe event delivered ten times is refunded once, after approval, and its end is posted back once", async () => {

@@ -1,9 +1,9 @@
 // For the commands that call an ingress.
-import { spawn } from "node:child_process";
+import { execFile, spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdir, mkdtemp, writeFile } from "node:fs/promises";
+import { mkdir, mkdtemp, symlink, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { stripVTControlCharacters } from "node:util";
+import { promisify, stripVTControlCharacters } from "node:util";
 import { expect } from "vitest";
 import { scratch } from "./processes.ts";
 
@@ -15,6 +15,30 @@ export async function folderOf(files: Record<string, string | Uint8Array>) {
     await writeFile(join(folder, name), content);
   }
   return folder;
+}
+
+const ROOT = join(import.meta.dirname, "../..");
+
+/** A user's TypeScript project with these files, in which the package is installed. It has none of Node's types. */
+export async function projectOf(files: Record<string, string>) {
+  const language = { module: "nodenext", lib: ["es2023", "dom"], types: [], allowImportingTsExtensions: true };
+  const compilerOptions = { strict: true, noEmit: true, allowJs: true, ...language };
+  const folder = await folderOf({
+    ...files,
+    "package.json": JSON.stringify({ type: "module" }),
+    "tsconfig.json": JSON.stringify({ compilerOptions }),
+  });
+  await mkdir(join(folder, "node_modules"));
+  await symlink(ROOT, join(folder, "node_modules/pawl"));
+  await symlink(join(ROOT, "node_modules/zod"), join(folder, "node_modules/zod"));
+  return folder;
+}
+
+export function typeErrorsIn(cwd: string): Promise<string> {
+  return promisify(execFile)(process.execPath, [join(ROOT, "node_modules/typescript/bin/tsc")], { cwd }).then(
+    () => "",
+    (failed) => failed.stdout || failed.message,
+  );
 }
 
 const PAWL = new URL("../../dist/services/cli/pawl.js", import.meta.url);
