@@ -1,4 +1,7 @@
-import { asObject, asString, isObject, type Json, type JsonObject, tryParse } from "../json.ts";
+import { asObject, asString, isObject, type Json, type JsonObject } from "../json.ts";
+import { LIMITS } from "../limits.ts";
+import { memoize } from "../memoize.ts";
+import { Braces } from "./embedded-json.ts";
 import { asObjects } from "./loose.ts";
 
 /** Fields that a stream repeats whole, where any other text arrives in fragments. */
@@ -33,10 +36,19 @@ export function assembleChat(chunks: JsonObject[]): JsonObject {
 function addPiece(piece: JsonObject, calls: JsonObject[]): void {
   const id = asString(piece.id);
   const isIndexed = typeof piece.index === "number";
-  const candidates = isIndexed ? calls.filter((call) => call.index === piece.index) : calls;
+  // A reply with more calls than these is turned down, whichever the piece belongs to.
+  const latest = calls.slice(-LIMITS.callsPerReply);
+  const candidates = isIndexed ? latest.filter((call) => call.index === piece.index) : latest;
   const known = candidates.findLast((call) => !id || call.id === id || (isIndexed && !call.id));
-  if (known && !startsOver(piece, known)) merge(known, piece);
-  else if (!known || !repeats(piece, known)) calls.push(merge({}, piece));
+  if (known && !startsOver(piece, known)) extend(known, piece);
+  else if (!known || !repeats(piece, known)) calls.push(extend({}, piece));
+}
+
+const bracesOf = memoize((_call: JsonObject) => new Braces());
+
+function extend(call: JsonObject, piece: JsonObject): JsonObject {
+  bracesOf(call).read(asString(asObject(piece.function).arguments));
+  return merge(call, piece);
 }
 
 /** With no id to tell them apart, a name and a fresh `{` after finished arguments can only be another call. */
@@ -44,11 +56,8 @@ function startsOver(piece: JsonObject, known: JsonObject): boolean {
   const { name, arguments: fragment } = asObject(piece.function);
   const before = asObject(known.function);
   if (!name || !before.name) return false;
-  return name !== before.name || (asString(fragment).startsWith("{") && isFinished(asString(before.arguments)));
+  return name !== before.name || (asString(fragment).startsWith("{") && bracesOf(known).areClosed);
 }
-
-/** A closing brace alone proves nothing: it may stand inside a string. */
-const isFinished = (args: string): boolean => args.endsWith("}") && tryParse(args, JSON.parse) !== undefined;
 
 /** A finished call that is sent once more under its own id is the same call, and must not run twice. */
 function repeats(piece: JsonObject, known: JsonObject): boolean {

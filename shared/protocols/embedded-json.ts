@@ -14,16 +14,30 @@ export function* objectsIn(prose: string): Generator<Embedded> {
 }
 
 function endOfObject(prose: string, start: number): number {
-  let depth = 0;
-  let isInString = false;
-  for (let at = start; at < prose.length; at++) {
-    const character = prose[at];
-    if (character === '"') isInString = !isInString;
-    else if (isInString) at += character === "\\" ? 1 : 0;
-    else if (character === "{") depth++;
-    else if (character === "}" && --depth === 0) return at + 1;
+  const braces = new Braces();
+  let end = start;
+  while (end < prose.length && !braces.areClosed) braces.read(prose.charAt(end++));
+  return end;
+}
+
+/** Follows JSON as it comes. A closing brace alone proves nothing, since it may stand inside a string. */
+export class Braces {
+  areClosed = false;
+  #depth = 0;
+  #isInString = false;
+  #isEscaped = false;
+
+  read(text: string): void {
+    for (const character of text) {
+      if (this.#isEscaped) this.#isEscaped = false;
+      else if (character === '"') this.#isInString = !this.#isInString;
+      else if (this.#isInString) this.#isEscaped = character === "\\";
+      else if (character === "{" || character === "}") {
+        this.#depth += character === "{" ? 1 : -1;
+        this.areClosed = this.#depth === 0;
+      }
+    }
   }
-  return prose.length;
 }
 
 /**
