@@ -16,6 +16,12 @@ export const LIMITS = {
   iterations: 10_000,
   /** Steps or cards of one workflow. */
   steps: 500,
+  /** What references and placeholders fill into one step, one condition or one call. */
+  expandedCharacters: 16 * MiB,
+  /** Of one action, declared or implied by its placeholders. */
+  parameters: 1_000,
+  /** Of a regular expression, once its counts are written out. */
+  patternSteps: 20_000,
   /** Of one loop; and in work at once, in all the loops around a step. */
   items: 100_000,
   itemsAtOnce: 256,

@@ -2,7 +2,8 @@
 import { asObject, isObject, type Json, type JsonObject, RawJson } from "../json.ts";
 import { parametersOf } from "../workflow/action-kinds.ts";
 import type { Condition } from "../workflow/condition.ts";
-import { inputSchemaOf, referencesOf } from "../workflow/needs.ts";
+import { inputSchemaOf } from "../workflow/input.ts";
+import { referencesOf } from "../workflow/needs.ts";
 import { allSteps, type Plan, type Step, type Tool, toolsOf } from "../workflow/plan.ts";
 import { INPUT_TYPES, type InputField } from "./schemas.ts";
 

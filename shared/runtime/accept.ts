@@ -6,7 +6,7 @@ import { noSpend } from "../run/budget.ts";
 import { FORMAT } from "../run/entries.ts";
 import type { Circumstances } from "../run/state.ts";
 import type { RunDocument } from "../store/documents.ts";
-import { checkInput } from "../workflow/needs.ts";
+import { checkInput } from "../workflow/input.ts";
 import { scopeOf } from "../workflow/references.ts";
 import { conversationUpTo } from "./conversation.ts";
 import { lineFor } from "./line.ts";

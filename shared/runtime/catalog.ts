@@ -9,10 +9,10 @@ import { ownerOf } from "../store/definitions.ts";
 import type { DefinitionDocument, DefinitionKind } from "../store/documents.ts";
 import type { Store } from "../store/store.ts";
 import type { Action, CodeAction } from "../workflow/action.ts";
-import type { Surroundings } from "../workflow/builder.ts";
 import type { Provider } from "../workflow/provider.ts";
 import { searchKeyName } from "../workflow/search.ts";
 import type { Skill } from "../workflow/skill.ts";
+import type { Surroundings } from "../workflow/surroundings.ts";
 import type { Webhook } from "../workflow/webhook.ts";
 
 /** What is resolved at each use and never pinned, so that a change reaches waiting runs. */

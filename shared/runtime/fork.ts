@@ -8,7 +8,7 @@ import { progressOf } from "../run/views/status.ts";
 import type { RunDocument } from "../store/documents.ts";
 import { startOf } from "../store/runs.ts";
 import { HOUR_MS, MINUTE_MS } from "../time.ts";
-import { checkAgent } from "../workflow/check-agent.ts";
+import { checkAgent } from "../workflow/surroundings.ts";
 import { keyWasUsed, newRun } from "./accept.ts";
 import type { Runtime } from "./runtime.ts";
 

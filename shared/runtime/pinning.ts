@@ -5,16 +5,16 @@ import { LIMITS } from "../limits.ts";
 import type { RunStart } from "../run/state.ts";
 import type { Action, WorkflowAction } from "../workflow/action.ts";
 import { recipientInputsOf } from "../workflow/authorship.ts";
-import type { Surroundings } from "../workflow/builder.ts";
 import { compile } from "../workflow/compile.ts";
 import { concurrencySchema, type Definition, definitionSchema } from "../workflow/definition.ts";
 import { check } from "../workflow/fields.ts";
-import { inputSchemaOf, takesAnyInput } from "../workflow/needs.ts";
+import { inputSchemaOf, takesAnyInput } from "../workflow/input.ts";
 import type { Plan } from "../workflow/plan.ts";
 import { modelsIn } from "../workflow/pricing.ts";
 import type { Provider } from "../workflow/provider.ts";
 import type { Skill } from "../workflow/skill.ts";
 import type { ReactProperties } from "../workflow/steps.ts";
+import type { Surroundings } from "../workflow/surroundings.ts";
 import type { Runtime } from "./runtime.ts";
 
 const NOTHING: Surroundings = { actions: new Map(), providers: new Map(), defaultModel: "", canEmail: false };

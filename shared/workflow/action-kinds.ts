@@ -1,9 +1,11 @@
 import type { Problem } from "../errors.ts";
 import { isObject, type JsonObject, toJson } from "../json.ts";
+import { LIMITS } from "../limits.ts";
 import { memoize } from "../memoize.ts";
 import type { Callable } from "./action.ts";
 import { asksFor, gateOf } from "./approval.ts";
 import { keysTestedBy } from "./condition.ts";
+import { problemsFound } from "./fields.ts";
 import { checkFilesGate, isFileCallGated } from "./files/gate.ts";
 import { filesParameters, isRead } from "./files/operations.ts";
 import { previewFileRequest } from "./files/request.ts";
@@ -13,7 +15,7 @@ import { checkObjectSchema, compileSchema, type Validator } from "./json-schema.
 import { outlineOf } from "./mcp/schema.ts";
 import { checkMcpAction, previewMcpCall } from "./mcp/server.ts";
 import { checkSearchAction } from "./search.ts";
-import { fill, parseTemplate, pathsIn, rootOf } from "./template.ts";
+import { checkExpansion, fill, parseTemplate, pathsIn, rootOf } from "./template.ts";
 
 /** What must be known about a kind of action without running it. */
 interface Kind<Of extends Callable> {
@@ -143,6 +145,12 @@ export const parametersOf = memoize((action: Callable): Parameters => {
 });
 
 export const validatorOf = memoize((action: Callable): Validator => {
+  const validate = compileParameters(action);
+  const placeholders = kindOf(action).placeholders(action);
+  return (args) => [...validate(args), ...checkExpansion(placeholders, args)];
+});
+
+function compileParameters(action: Callable): Validator {
   const parameters = parametersOf(action);
   try {
     return compileSchema({ unevaluatedProperties: false, ...parameters });
@@ -151,7 +159,7 @@ export const validatorOf = memoize((action: Callable): Validator => {
     if (action.kind !== "mcp_tool") throw error;
     return compileSchema(outlineOf(parameters));
   }
-});
+}
 
 /** What is wrong with an action beyond the types of its fields. */
 export function checkAction(action: Callable): Problem[] {
@@ -186,7 +194,12 @@ export function argumentsTestedBy(gated: Pick<Callable, "approval">): string[] {
   return paths.filter((path) => rootOf(path) === "args").map((path) => path.split(".")[1] ?? "");
 }
 
-function checkParameters({ parameters }: Callable): Problem[] {
-  const message = parameters && checkObjectSchema(parameters);
-  return message ? [{ field: "parameters", message }] : [];
+function checkParameters(action: Callable): Problem[] {
+  const placed = kindOf(action).placeholders(action).map(rootOf);
+  const isTooMany = new Set([...Object.keys(declaredProperties(action)), ...placed]).size > LIMITS.parameters;
+  return problemsFound({
+    parameters: isTooMany
+      ? `are more than ${LIMITS.parameters}, with the placeholders: pass the values as one object`
+      : action.parameters && checkObjectSchema(action.parameters),
+  });
 }

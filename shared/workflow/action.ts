@@ -1,7 +1,18 @@
 import { z } from "zod";
 import { LIMITS } from "../limits.ts";
 import { gateSchema } from "./approval.ts";
-import { apiKey, baseUrl, json, jsonObject, modelName, name, timeoutMs, unsupportedChoice } from "./fields.ts";
+import {
+  apiKey,
+  baseUrl,
+  json,
+  jsonObject,
+  maxTokens,
+  modelName,
+  name,
+  temperature,
+  timeoutMs,
+  unsupportedChoice,
+} from "./fields.ts";
 import { filesSettings } from "./files/operations.ts";
 
 const METHODS = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"] as const;
@@ -30,7 +41,7 @@ const httpAction = z.strictObject({
   body: json.optional(),
   content_type: z
     .string()
-    .regex(/^[\w.+-]+\/[\w.+-]+[ -~]*$/, "must be a media type, such as text/plain")
+    .regex(/^[\w.+-]+\/[\w.+-][ -~]*$/, "must be a media type, such as text/plain")
     .optional(),
   passthrough: z.boolean().default(true),
 });
@@ -40,8 +51,8 @@ const llmAction = z.strictObject({
   kind: z.literal("llm"),
   template: z.string().min(1),
   model: modelName.optional(),
-  max_tokens: z.int().min(1).optional(),
-  temperature: z.number().min(0).max(2).optional(),
+  max_tokens: maxTokens,
+  temperature,
 });
 
 export const searchAction = z.strictObject({

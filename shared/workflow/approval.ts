@@ -3,7 +3,7 @@ import { isObject, type JsonObject } from "../json.ts";
 import { LIMITS } from "../limits.ts";
 import { conditionOver, evaluate } from "./condition.ts";
 import { unsupportedChoice } from "./fields.ts";
-import { FORMS, type Form } from "./recipients.ts";
+import { describeForm, type Form, hasForm } from "./recipients.ts";
 import { referencesIn, SCOPE_ROOTS } from "./references.ts";
 import { rootOf } from "./template.ts";
 
@@ -13,14 +13,14 @@ function recipient(form: Form): z.ZodString {
     const paths = referencesIn(text);
     if (paths.some((path) => rootOf(path) === "args"))
       context.addIssue("may refer to @input or to an earlier plain step, never to what a model says");
-    else if (paths.length === 0 && !FORMS[form].pattern.test(text)) context.addIssue(`must be ${FORMS[form].name}`);
+    else if (paths.length === 0 && !hasForm(form, text)) context.addIssue(`must be ${describeForm(form)}`);
   });
 }
 
 /** One reference may stand for the whole list. */
 function recipients(form: Form): z.ZodType<string | string[]> {
   const one = recipient(form);
-  return z.union([z.array(one).min(1).max(LIMITS.recipients), one], `must be a list, each ${FORMS[form].name}`);
+  return z.union([z.array(one).min(1).max(LIMITS.recipients), one], `must be a list, each ${describeForm(form)}`);
 }
 
 const channel = z.discriminatedUnion(

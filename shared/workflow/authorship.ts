@@ -2,7 +2,7 @@
 import { isObject, type Json } from "../json.ts";
 import { openChannelsOf } from "./needs.ts";
 import { allSteps, type Plan, type Step, toolsOf } from "./plan.ts";
-import { referencesIn } from "./references.ts";
+import { inputNamesIn, referencesIn } from "./references.ts";
 import { rootOf } from "./template.ts";
 
 /** Stands for the model's own argument. No definition can refer to it. */
@@ -44,8 +44,7 @@ function recipientSources(plan: Plan): [Step, string[]][] {
 
 /** The inputs that a parent must not leave to a model. */
 export function recipientInputsOf(plan: Plan): string[] {
-  const inputs = recipientSources(plan).flatMap(([, paths]) => paths.filter((path) => rootOf(path) === "input"));
-  return [...new Set(inputs.flatMap((path) => path.split(".")[1] ?? []))];
+  return inputNamesIn(recipientSources(plan).flatMap(([, paths]) => paths));
 }
 
 export function stepsWithModelsRecipients(plan: Plan): Step[] {

@@ -1,26 +1,14 @@
 import type { Problem } from "../errors.ts";
 import { isObject, type Json, type JsonObject } from "../json.ts";
-import type { Action, Callable, CodeAction, WorkflowAction } from "./action.ts";
+import type { Action, Callable } from "./action.ts";
 import { parametersOf } from "./action-kinds.ts";
 import { checkDelivery, type DeliverySettings, gateOf, policyOf } from "./approval.ts";
 import { isBuiltIn } from "./built-in-tools.ts";
-import { checkAgent } from "./check-agent.ts";
-import { checkMcpStep, namedTools, policiesOf } from "./mcp/server.ts";
+import { checkMcpStep, policiesOf } from "./mcp/server.ts";
 import type { AgentStep, ApprovalStep, CallStep, Flow, LoopStep, Tool } from "./plan.ts";
-import { checkModel, type Provider } from "./provider.ts";
-import { type Skill, skillAction } from "./skill.ts";
+import { skillAction } from "./skill.ts";
 import type { ApprovalProperties, LoopSettings, ReactProperties, ToolReference } from "./steps.ts";
-
-/** What a definition may refer to in its organisation. */
-export interface Surroundings {
-  actions: ReadonlyMap<string, Action | CodeAction>;
-  providers: ReadonlyMap<string, Provider>;
-  /** A workflow as something to call, or why it cannot be. */
-  workflows?: ReadonlyMap<string, WorkflowAction | string>;
-  skills?: ReadonlyMap<string, Skill>;
-  defaultModel: string;
-  canEmail: boolean;
-}
+import { checkAgent, checkNeeds, type Surroundings } from "./surroundings.ts";
 
 /** A step's id, and what goes before the name of one of its properties to tell the author where it is. */
 export interface Site {
@@ -179,14 +167,9 @@ export class Builder {
     for (const { field, message } of checkNeeds(action, this.#surroundings))
       this.report(at, `the ${field} of "${name}": ${message}`);
     this.#checkNames(action, bind, `${use.place}bind.`);
-    const tool: Tool = {
-      action,
-      bind,
-      maxCalls: max_calls,
-      isHidden,
-      policy: policyOf({ ...delivery, ...gateOf(action) }),
-    };
-    if (action.kind === "mcp") tool.policies = policiesOf(action, { ...delivery, ...gateOf(action) });
+    const settings = { ...delivery, ...gateOf(action) };
+    const tool: Tool = { action, bind, maxCalls: max_calls, isHidden, policy: policyOf(settings) };
+    if (action.kind === "mcp") tool.policies = policiesOf(action, settings);
     this.places.set(tool, use.place);
     return tool;
   }
@@ -214,18 +197,4 @@ export class Builder {
     const unknown = Object.keys(given).filter((name) => !isOpen && !Object.hasOwn(properties, name));
     for (const name of unknown) this.report(place + name, `"${action.action_name}" has no such parameter`);
   }
-}
-
-/** What an action needs from its organisation and this Pawl, and does not find. */
-export function checkNeeds(action: Callable, surroundings: Surroundings): Problem[] {
-  const found = {
-    model: action.kind === "llm" && action.model && checkModel(action.model, surroundings.providers),
-    approval: checkDelivery(gateOf(action), surroundings.canEmail),
-    tools:
-      action.kind === "mcp" &&
-      namedTools(action)
-        .map((tool) => checkDelivery({ ...gateOf(action), ...gateOf(tool) }, surroundings.canEmail))
-        .find(Boolean),
-  };
-  return Object.entries(found).flatMap(([field, message]) => (message ? { field, message } : []));
 }

@@ -1,7 +1,7 @@
 import type { Problem } from "../errors.ts";
 import { LIMITS } from "../limits.ts";
 import { stepsWithModelsRecipients } from "./authorship.ts";
-import { Builder, type Surroundings } from "./builder.ts";
+import { Builder } from "./builder.ts";
 import { compileGraph } from "./compile-graph.ts";
 import { compileSteps } from "./compile-steps.ts";
 import type { Definition } from "./definition.ts";
@@ -9,6 +9,7 @@ import { serversOf } from "./mcp/equipped.ts";
 import { danglingReferences } from "./needs.ts";
 import { allSteps, type Flow, type Plan } from "./plan.ts";
 import { SCOPE_ROOTS } from "./references.ts";
+import type { Surroundings } from "./surroundings.ts";
 
 /** The plan is only good if there are no problems. `wanted` names what the definition looked for in its surroundings. */
 export function compile(

@@ -1,16 +1,17 @@
 import { compareNumber } from "lossless-json";
 import { isObject, type Json, type JsonObject, RawJson, toJson } from "../json.ts";
+import { memoize } from "../memoize.ts";
 import { messageOf } from "../text.ts";
 import { jsonObject } from "./fields.ts";
 import { linearRegExp } from "./pattern.ts";
 import { referencesIn, resolve } from "./references.ts";
-import { lookUp, rootOf } from "./template.ts";
+import { checkExpansion, lookUp, rootOf } from "./template.ts";
 
 /** `{OPERATOR: operands}`, once `conditionProblem` has found nothing wrong with it. */
 export type Condition = JsonObject;
 
 /** Undefined when it cannot be told, because a value is missing or of the wrong type. Nothing is ever coerced. */
-export type Truth = boolean | undefined;
+type Truth = boolean | undefined;
 
 type Comparison = (left: Json, right: Json) => Truth;
 
@@ -22,14 +23,17 @@ const not = (truth: Truth): Truth => (truth === undefined ? undefined : !truth);
 const any = (truths: Truth[]): Truth => (truths.includes(true) ? true : truths.includes(undefined) ? undefined : false);
 const all = (truths: Truth[]): Truth => not(any(truths.map(not)));
 
+/** Kept, since `in` compares one value with every item of a list. */
+const sizeOf = memoize((value: object): number => Object.keys(value).length);
+
 const equal: Comparison = (left, right) => {
   if (left === null || right === null) return left === right;
   if (typeOf(left) !== typeOf(right)) return undefined;
   if (isNumber(left)) return order(left, right) === 0;
   if (typeof left !== "object") return left === right;
-  const [ours, theirs] = [Object.entries(left), new Map(Object.entries(right))];
-  const hasSameKeys = ours.length === theirs.size && ours.every(([key]) => theirs.has(key));
-  return hasSameKeys && all(ours.map(([key, value]) => equal(value, theirs.get(key))));
+  const theirs = Object.entries(right);
+  const hasSameKeys = sizeOf(left) === theirs.length && theirs.every(([key]) => Object.hasOwn(left, key));
+  return hasSameKeys && all(theirs.map(([key, value]) => equal((left as JsonObject)[key] as Json, value)));
 };
 
 /** Numbers only: as text, "1000" would come before "200". */
@@ -54,6 +58,7 @@ const partsOf = (condition: Condition): [string, Json] => Object.entries(conditi
 /** `not` takes its one condition bare, or in a list as the others do. */
 const innerOf = (operands: Json): Condition[] => [operands].flat() as Condition[];
 const keyPath = (operand: Json): string => String(operand).replace(/^@/, "");
+const isPath = (operand: Json): boolean => typeof operand === "string" && !keyPath(operand).split(".").includes("");
 /** A pattern is taken as it is written, so no value can become one. */
 const expandable = (operator: string, operands: Json): Json[] =>
   (operands as Json[]).slice(0, operator === "matches" ? 1 : 2);
@@ -67,7 +72,9 @@ export function evaluate(condition: Condition, scope: JsonObject): Truth {
   if (operator === "hasKey") return lookUp(scope, keyPath(operands)) !== undefined;
 
   const given = expandable(operator, operands);
-  const found = referencesIn(given).map((path) => lookUp(scope, path));
+  const paths = referencesIn(given);
+  if (checkExpansion(paths, scope).length > 0) return undefined;
+  const found = paths.map((path) => lookUp(scope, path));
   // Models send null for what they leave out, so it counts as missing unless the condition itself asks about null.
   if (found.includes(undefined) || (found.includes(null) && !given.flat().includes(null))) return undefined;
   const [left = null, right = (operands as Json[])[1] ?? null] = resolve(given, scope) as Json[];
@@ -107,7 +114,7 @@ export function conditionProblem(value: Json): string | undefined {
   if (!OPERATORS.includes(operator)) {
     return `${operator && `"${operator}" is no operator: `}a condition is an object with one of ${OPERATORS.join(", ")}`;
   }
-  if (operator === "hasKey") return typeof operands === "string" ? undefined : "hasKey takes a path";
+  if (operator === "hasKey") return isPath(operands) ? undefined : "hasKey takes a path, such as input.note";
   if (Object.hasOwn(COMPARISONS, operator)) return comparisonProblem(operator, operands);
 
   const inner = innerOf(operands);

@@ -2,9 +2,8 @@ import { z } from "zod";
 import { LIMITS } from "../limits.ts";
 import { conditionSchema } from "./condition.ts";
 import { edgeList, nodeList } from "./graph.ts";
-import { referencesIn } from "./references.ts";
+import { isInput, referencesIn } from "./references.ts";
 import { stepList } from "./steps.ts";
-import { rootOf } from "./template.ts";
 
 /** A workflow in either format. */
 export const definitionSchema = z
@@ -25,10 +24,7 @@ export const concurrencySchema = z
       .string()
       .min(1)
       .max(1_000)
-      .refine(
-        (key) => referencesIn(key).every((path) => rootOf(path) === "input"),
-        "may refer only to the input, as {{input.customer}} does",
-      ),
+      .refine((key) => referencesIn(key).every(isInput), "may refer only to the input, as {{input.customer}} does"),
     limit: z.int().min(1).max(LIMITS.runsPerKey).default(1),
   })
   .describe("Runs of this workflow with the same key go in order, so many at a time.");

@@ -9,6 +9,8 @@ const NOT_BUILT = "is not supported by this version of Pawl";
 export const name = z.string().regex(/^[a-zA-Z0-9_-]{1,64}$/, "must be 1 to 64 letters, digits, _ or -");
 export const modelName = z.string().min(1).max(256);
 export const timeoutMs = z.int().min(1).max(HOUR_MS);
+export const temperature = z.number().min(0).max(2).optional();
+export const maxTokens = z.int().min(1).optional();
 
 export const isAddress = (text: string): boolean => /^https?:\/\/[^/@]+(\/|$)/i.test(text) && URL.canParse(text);
 export const ADDRESS_RULE = "must be an http:// or https:// address with no password in it";
@@ -40,6 +42,11 @@ export function unsupportedChoice(field: string, choices: string[]): { error: z.
 export function unsupported(given: unknown, choices: readonly unknown[]): string {
   const advice = `use ${choices.map((choice) => JSON.stringify(choice)).join(" or ")}`;
   return given === undefined ? `is required: ${advice}` : `${JSON.stringify(given)} ${NOT_BUILT}: ${advice}`;
+}
+
+/** By field, what a check found wrong with it, if anything. */
+export function problemsFound(found: Record<string, string | false | undefined>): Problem[] {
+  return Object.entries(found).flatMap(([field, message]) => (message ? { field, message } : []));
 }
 
 const missingField: z.core.$ZodErrorMap = (issue) =>

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { LIMITS } from "../limits.ts";
-import { actionName, filesAction } from "./action.ts";
+import { actionName, filesAction, searchAction } from "./action.ts";
 import { conditionSchema } from "./condition.ts";
 import { jsonObject, name, notBuilt } from "./fields.ts";
 import { approvalProperties, loopSettings, outputKey, reactProperties, toolSettings, workflowName } from "./steps.ts";
@@ -36,6 +36,7 @@ const callable = labelled.extend({
   result_key: outputKey.optional(),
 });
 
+const { num_results, safe_search } = searchAction.shape;
 const { objective, model, temperature, max_tokens, timeout_ms, max_iterations } = reactProperties.shape;
 
 /** What each type of card holds in its `data`. */
@@ -51,9 +52,7 @@ export const CARDS = {
   action: callable.extend({ action: name }),
   workflow: callable.extend({ workflow: workflowName }),
   web_search: callable.extend({
-    config: z
-      .strictObject({ num_results: z.int().min(1).max(20).optional(), safe_search: z.boolean().optional() })
-      .default({}),
+    config: z.strictObject({ num_results: num_results.unwrap().optional(), safe_search }).default({}),
   }),
   files: callable.extend({
     ...filesAction.omit({ kind: true, parameters: true }).shape,

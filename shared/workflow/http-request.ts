@@ -1,5 +1,7 @@
 import { Misconfigured } from "../errors.ts";
 import { isObject, type Json, type JsonObject, parseUnambiguous, toJson, toText, tryParse } from "../json.ts";
+import { LIMITS } from "../limits.ts";
+import { quote } from "../text.ts";
 import type { HttpAction } from "./action.ts";
 import { fillJsonText, type HttpTemplate, hasControlCharacter, templateOf } from "./http-template.ts";
 import { lookUp, mapStrings, type Piece, parseConnectionTemplate } from "./template.ts";
@@ -121,13 +123,22 @@ function headerValue(name: string, pieces: Piece[], read: ValueOf): string {
 }
 
 /** A list repeats its name, and an object's fields go in brackets: `tag=a&tag=b&meta[key]=c`. */
-function formPairs(fields: JsonObject, nameFor: (key: string) => string = asIs): string[] {
-  const pairs = (name: string, value: Json): string[] => {
-    if (isObject(value)) return formPairs(value, (key) => `${name}[${key}]`);
-    if (!Array.isArray(value)) return [`${forUrl(name)}=${forUrl(toText(value ?? ""))}`];
-    return value.flatMap((item, index) => pairs(isObject(item) ? `${name}[${index}]` : name, item));
+function formPairs(fields: JsonObject): string[] {
+  const pairs: string[] = [];
+  let characters = 0;
+  const add = (name: string, value: Json): void => {
+    if (isObject(value)) for (const [key, inner] of Object.entries(value)) add(`${name}[${key}]`, inner);
+    else if (Array.isArray(value))
+      for (const [index, item] of value.entries()) add(isObject(item) ? `${name}[${index}]` : name, item);
+    else {
+      characters += name.length;
+      if (characters > LIMITS.expandedCharacters)
+        throw new UnplaceableArgument(`${quote(name, 100)}: has too long a name for a form to repeat it so often`);
+      pairs.push(`${forUrl(name)}=${forUrl(toText(value ?? ""))}`);
+    }
   };
-  return Object.entries(fields).flatMap(([key, value]) => pairs(nameFor(key), value));
+  for (const [name, value] of Object.entries(fields)) add(name, value);
+  return pairs;
 }
 
 /** `leftOver` is what the body has no room for, and so goes to the query. */

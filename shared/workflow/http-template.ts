@@ -2,6 +2,7 @@ import type { Problem } from "../errors.ts";
 import { isObject, type Json, tryParse } from "../json.ts";
 import { memoize } from "../memoize.ts";
 import type { HttpAction } from "./action.ts";
+import { problemsFound } from "./fields.ts";
 import { type Piece, parseConnectionTemplate, pathsIn, rootOf, stringsIn } from "./template.ts";
 
 /** An HTTP action cut into the places where a value can land, each of which has its own encoding. */
@@ -64,16 +65,15 @@ export function fillJsonText(text: string, write: (piece: Piece, inString: boole
 
 export function checkHttpAction(action: HttpAction): Problem[] {
   const template = templateOf(action);
-  const found: [string, string | undefined][] = [
-    ["url", spellingProblem(action.url) ?? originProblem(template.origin)],
-    ["content_type", /^multipart\//i.test(template.contentType) ? NO_MULTIPART : undefined],
-    ["body", action.body === undefined ? undefined : bodyProblem(action, action.body, template)],
-    ...Object.entries(action.headers ?? {}).map(([name, value]): [string, string | undefined] => [
-      `headers.${name}`,
-      headerProblem(name.toLowerCase(), value),
-    ]),
-  ];
-  return found.flatMap(([field, message]) => (message ? { field, message } : []));
+  const headers = Object.entries(action.headers ?? {});
+  return problemsFound({
+    url: spellingProblem(action.url) ?? originProblem(template.origin),
+    content_type: /^multipart\//i.test(template.contentType) && NO_MULTIPART,
+    body: action.body !== undefined && bodyProblem(action, action.body, template),
+    ...Object.fromEntries(
+      headers.map(([name, value]) => [`headers.${name}`, headerProblem(name.toLowerCase(), value)]),
+    ),
+  });
 }
 
 /** A URL parser reads a backslash as a slash and skips tabs and line breaks, so it would find other segments than these. */

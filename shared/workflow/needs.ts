@@ -1,14 +1,14 @@
-// What steps refer to, and whether it will be there: when a workflow is published, when a run starts, and at each step.
+// What steps refer to, and whether it will be there: when a workflow is published, and as each step begins.
 import type { Problem } from "../errors.ts";
 import { isObject, type Json, type JsonObject } from "../json.ts";
 import { memoize } from "../memoize.ts";
 import { validatorOf } from "./action-kinds.ts";
 import { type Channel, channelsOf } from "./approval.ts";
 import { referencesInCondition } from "./condition.ts";
-import { allSteps, boundArguments, exitsOf, type Flow, type Plan, type Step, type Tool, toolsOf } from "./plan.ts";
+import { boundArguments, exitsOf, type Flow, type Step, type Tool, toolsOf } from "./plan.ts";
 import { checkRecipients } from "./recipients.ts";
 import { referencesIn } from "./references.ts";
-import { lookUp, rootOf } from "./template.ts";
+import { checkExpansion, lookUp, rootOf } from "./template.ts";
 
 /** `field` is the property that holds it: the step's, or that of one of its tools. */
 interface Reference {
@@ -17,7 +17,7 @@ interface Reference {
   path: string;
 }
 
-const NO_VALUE = "has no value, and the workflow refers to it";
+export const NO_VALUE = "has no value, and the workflow refers to it";
 
 /** The channels that take a recipient from the input. */
 export const openChannelsOf = memoize((step: Step): Channel[] => {
@@ -89,12 +89,31 @@ export function danglingReferences(flow: Flow, known: string[]): (Problem & { st
   });
 }
 
+/** Each mention of a path, grouped by what is expanded at one time: the step's own fields, and each tool's `bind`. */
+const expansionsOf = memoize((step: Step): string[][] =>
+  [
+    [expandedFields(step).map(([, value]) => value ?? null), openChannelsOf(step)],
+    ...toolsOf(step).map(({ bind }) => bind),
+  ]
+    .map(referencesIn)
+    .filter((paths) => paths.length > 0),
+);
+
+/** What keeps the values at these paths from being written in. */
+export function checkPaths(paths: string[], scope: JsonObject): Problem[] {
+  const missing = paths.filter((path) => lookUp(scope, path) === undefined);
+  return missing.length > 0 ? missing.map((field) => ({ field, message: NO_VALUE })) : checkExpansion(paths, scope);
+}
+
+export function oneForEachField(problems: Problem[]): Problem[] {
+  return [...new Map(problems.map((problem) => [problem.field, problem])).values()];
+}
+
 /** What keeps a step from beginning. A condition needs nothing, since it may be asking what is there. */
 export function checkScope(step: Step, scope: JsonObject, counts: (path: string) => boolean = () => true): Problem[] {
   if (step.type === "branch") return [];
-  const paths = new Set(referencesOf(step).map(({ path }) => path));
-  const missing = [...paths].filter((path) => counts(path) && lookUp(scope, path) === undefined);
-  if (missing.length > 0) return missing.map((field) => ({ field, message: NO_VALUE }));
+  const unfilled = expansionsOf(step).flatMap((paths) => checkPaths(paths.filter(counts), scope));
+  if (unfilled.length > 0) return oneForEachField(unfilled);
   const misfits = [
     ...toolsOf(step).flatMap((tool) => checkBoundArguments(tool, scope, counts)),
     ...checkRecipients(openChannelsOf(step), scope),
@@ -113,58 +132,4 @@ function checkBoundArguments(tool: Tool, scope: JsonObject, counts: (path: strin
       field: referencesIn(tool.bind[rootOf(field)])[0] ?? field,
       message: `is bound to "${field}" of ${tool.action.action_name}, which ${message}`,
     }));
-}
-
-/** The steps that every run passes through: those that no earlier step can jump over. */
-const certainSteps = memoize((plan: Plan): Step[] => {
-  const ahead = new Set<string | undefined>();
-  return plan.steps.filter((step) => {
-    ahead.delete(step.id);
-    const isCertain = ahead.size === 0;
-    for (const exit of exitsOf(step)) ahead.add(exit);
-    return isCertain;
-  });
-});
-
-const isInput = (path: string): boolean => rootOf(path) === "input";
-
-/** What is sure to stop a run with this input. A step that it may never reach is checked when it does. */
-export function problemsInInput(plan: Plan, scope: JsonObject): Problem[] {
-  const problems = certainSteps(plan).flatMap((step) => checkScope(step, scope, isInput));
-  for (const field of referencesIn(plan.concurrency?.key))
-    if (lookUp(scope, field) === undefined) problems.push({ field, message: NO_VALUE });
-  return [...new Map(problems.map((problem) => [problem.field, problem])).values()];
-}
-
-/** Likewise, for a request that starts one run. */
-export function checkInput(plan: Plan, scope: JsonObject): Problem[] {
-  return problemsInInput(plan, scope).map(({ field, message }) => ({
-    field,
-    message: message === NO_VALUE ? `${message}: add it to the input (for execute, the body itself)` : message,
-  }));
-}
-
-/** A JSON Schema of the input, as far as the plan's references tell it. */
-export function inputSchemaOf(plan: Plan): JsonObject {
-  const namesIn = (steps: Step[]): string[] => {
-    const paths = [
-      ...steps.flatMap(referencesOf).map(({ path }) => path),
-      ...referencesIn(plan.concurrency?.key),
-    ].filter(isInput);
-    return [...new Set(paths.flatMap((path) => path.split(".")[1] ?? []))];
-  };
-  return {
-    type: "object",
-    properties: Object.fromEntries(namesIn(allSteps(plan)).map((name) => [name, {}])),
-    required: namesIn(certainSteps(plan).filter(({ type }) => type !== "branch")),
-    additionalProperties: true,
-  };
-}
-
-export function takesAnyInput(plan: Plan): boolean {
-  const paths = allSteps(plan)
-    .flatMap(referencesOf)
-    .map(({ path }) => path)
-    .filter(isInput);
-  return paths.length === 0 || paths.includes("input");
 }

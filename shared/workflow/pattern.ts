@@ -1,6 +1,7 @@
 import { RE2JS } from "re2js";
+import { LIMITS } from "../limits.ts";
 
-export interface LinearRegExp {
+interface LinearRegExp {
   test(text: string): boolean;
   /** Where the first match starts, or -1. */
   search(text: string): number;
@@ -18,6 +19,8 @@ export function linearRegExp(pattern: string, flags: string = ""): LinearRegExp 
   const key = `${flags}/${pattern}`;
   const compiled =
     recent.get(key) ?? RE2JS.compile(RE2JS.translateRegExp(pattern), flags.includes("i") ? RE2JS.CASE_INSENSITIVE : 0);
+  if (compiled.programSize() > LIMITS.patternSteps)
+    throw new Error("it is too large, so use smaller counts or fewer choices");
   if (recent.size > MAX_RECENT) recent.clear();
   recent.set(key, compiled);
   return {

@@ -1,5 +1,5 @@
 import { type Json, type JsonObject, toText } from "../json.ts";
-import { fill, lookUp, mapStrings, parseTemplate, pathsIn, stringsIn } from "./template.ts";
+import { fill, lookUp, mapStrings, parseTemplate, pathsIn, rootOf, stringsIn } from "./template.ts";
 
 const WHOLE_VALUE = /^@([^\s@]+)$/;
 
@@ -13,6 +13,13 @@ export function scopeOf(run: { id: string; input: JsonObject }): JsonObject {
 /** The paths that a value of a definition refers to, as `@path` or `{{path}}`. */
 export function referencesIn(value: Json | undefined): string[] {
   return stringsIn(value).flatMap((text) => WHOLE_VALUE.exec(text)?.[1] ?? pathsIn(parseTemplate(text)));
+}
+
+export const isInput = (path: string): boolean => rootOf(path) === "input";
+
+/** The fields of the input that these paths reach into. */
+export function inputNamesIn(paths: string[]): string[] {
+  return [...new Set(paths.filter(isInput).flatMap((path) => path.split(".")[1] ?? []))];
 }
 
 /** Expands a definition's value, once. `@path` keeps the type of what it finds; `@@` starts a literal `@`. */

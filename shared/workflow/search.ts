@@ -3,7 +3,7 @@ import { asString, isObject, type Json, type JsonObject, toJson } from "../json.
 import type { SearchAction } from "./action.ts";
 import { lookUp } from "./template.ts";
 
-export type SearchResult = { title: string; url: string; snippet: string };
+type SearchResult = { title: string; url: string; snippet: string };
 
 interface Search {
   query: string;

@@ -2,7 +2,17 @@ import { z } from "zod";
 import { LIMITS } from "../limits.ts";
 import { pauseSchema } from "./approval.ts";
 import { conditionSchema } from "./condition.ts";
-import { json, jsonObject, modelName, name, only, timeoutMs, unsupportedChoice } from "./fields.ts";
+import {
+  json,
+  jsonObject,
+  maxTokens,
+  modelName,
+  name,
+  only,
+  temperature,
+  timeoutMs,
+  unsupportedChoice,
+} from "./fields.ts";
 import { SCOPE_ROOTS } from "./references.ts";
 
 export const outputKey = name.refine(
@@ -49,8 +59,8 @@ export const reactProperties = z.strictObject({
   objective: z.string().trim().min(1),
   model: modelName.optional(),
   system_prompt: z.string().optional(),
-  temperature: z.number().min(0).max(2).optional(),
-  max_tokens: z.int().min(1).optional(),
+  temperature,
+  max_tokens: maxTokens,
   timeout_ms: timeoutMs.optional().describe("The deadline of one model call, if shorter than the provider's."),
   tools: toolList.default([]),
   max_iterations: z.int().min(1).max(LIMITS.iterations).default(10),
@@ -101,7 +111,7 @@ const workflowProperties = z.strictObject({
   input: z.union([jsonObject, z.string().startsWith("@")], "must be an object, or a reference to one").default({}),
 });
 
-export const RESERVED_TYPES = ["loop", "PbotApproval", "workflow"];
+const RESERVED_TYPES = ["loop", "PbotApproval", "workflow"];
 
 /** A step as it is written, with its defaults. */
 export type WrittenStep = {

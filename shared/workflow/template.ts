@@ -1,9 +1,11 @@
+import type { Problem } from "../errors.ts";
 import { isObject, type Json, type JsonObject, toText } from "../json.ts";
+import { LIMITS } from "../limits.ts";
 
 /** A piece of a definition's text. Text is cut up once, so a value that fills one piece is never searched for more. */
 export type Piece = { text: string } | { path: string } | { secret: string };
 
-const PLACEHOLDER = /\{\{([^{}"]+)\}\}/;
+const PLACEHOLDER = /\{\{(?!\s*\}\})([^{}"]+)\}\}/;
 const SECRET_KEY = /[\w.:-]*[\w-]/;
 const SECRET_REFERENCE = new RegExp(`orgconfig:(${SECRET_KEY.source})`);
 const WHOLE_SECRET_KEY = new RegExp(`^${SECRET_KEY.source}$`);
@@ -59,6 +61,22 @@ export function fill(pieces: Piece[], scope: JsonObject): string {
     if (value !== undefined) text += toText(value);
   }
   return text;
+}
+
+/** So few cannot make much more than is in memory already, and are not worth measuring. */
+const FEW_PATHS = 4;
+
+/** A short definition can repeat a long value until it fills the memory, so this comes before they are written in. */
+export function checkExpansion(paths: string[], scope: JsonObject): Problem[] {
+  if (paths.length <= FEW_PATHS) return [];
+  let characters = 0;
+  for (const field of paths) {
+    characters += toText(lookUp(scope, field) ?? "").length;
+    if (characters <= LIMITS.expandedCharacters) continue;
+    const message = `brings what is filled in to over ${LIMITS.expandedCharacters} characters: shorten it, or refer to it less often`;
+    return [{ field, message }];
+  }
+  return [];
 }
 
 /** A copy of `value` with each string replaced. A field whose replacement is undefined is left out. */

@@ -18,6 +18,7 @@ test.each([
   ["write to @input.amount", "write to @input.amount"],
   ["@@input.amount", "@input.amount"],
   ['{"a": {"b": 1}}', '{"a": {"b": 1}}'],
+  ["{{ }} is no placeholder", "{{ }} is no placeholder"],
   ["orgconfig:token", "orgconfig:token"],
   ["{{input.sly}}", input.sly],
   ["@input.sly", input.sly],

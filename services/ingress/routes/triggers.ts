@@ -10,7 +10,7 @@ import { isoTime } from "../../../shared/text.ts";
 import { checkTimetable, tickAfter } from "../../../shared/triggers/cron.ts";
 import type { ScheduleTrigger, Trigger } from "../../../shared/triggers/trigger.ts";
 import { check, name as nameSchema } from "../../../shared/workflow/fields.ts";
-import { checkInput } from "../../../shared/workflow/needs.ts";
+import { checkInput } from "../../../shared/workflow/input.ts";
 import { scopeOf } from "../../../shared/workflow/references.ts";
 import type { Handlers } from "../handler.ts";
 import { sealSharedSecret } from "../shared-secret.ts";

@@ -8,7 +8,7 @@ import type { DefinitionDocument, Published } from "../../../shared/store/docume
 import { isoTime, quote } from "../../../shared/text.ts";
 import type { Definition } from "../../../shared/workflow/definition.ts";
 import { check, problemsWith } from "../../../shared/workflow/fields.ts";
-import { inputSchemaOf } from "../../../shared/workflow/needs.ts";
+import { inputSchemaOf } from "../../../shared/workflow/input.ts";
 import type { Handlers } from "../handler.ts";
 import { importing } from "../importing.ts";
 import { paginate } from "../paging.ts";

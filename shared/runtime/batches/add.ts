@@ -8,7 +8,7 @@ import { derivedId, keyedRunId, newId } from "../../ids.ts";
 import { type JsonObject, parseStored, sameJson, toJson } from "../../json.ts";
 import { LIMITS } from "../../limits.ts";
 import { type Addition, type BatchDocument, newLease } from "../../store/batches.ts";
-import { problemsInInput } from "../../workflow/needs.ts";
+import { problemsInInput } from "../../workflow/input.ts";
 import type { Plan } from "../../workflow/plan.ts";
 import { modelsIn, unpricedModels } from "../../workflow/pricing.ts";
 import { scopeOf } from "../../workflow/references.ts";

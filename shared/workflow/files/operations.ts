@@ -57,7 +57,7 @@ const ARGUMENTS = {
   overwrite: flag("Whether a file at the destination may be replaced."),
 };
 
-export type Argument = keyof typeof ARGUMENTS;
+type Argument = keyof typeof ARGUMENTS;
 
 export const OPERATIONS: Record<Operation, { does: string; needs: Argument[]; takes: Argument[] }> = {
   list_directory: {

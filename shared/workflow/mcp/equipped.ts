@@ -26,7 +26,7 @@ export interface Listed {
 }
 
 /** By the name of the server's action. */
-export type Listings = ReadonlyMap<string, Listed[]>;
+type Listings = ReadonlyMap<string, Listed[]>;
 
 /** By the name of the server's action, and then by the server's own name for the tool. */
 type Offered = ReadonlyMap<string, ReadonlyMap<string, McpTool>>;
