@@ -63,6 +63,6 @@ test("a restart leaves the call in flight unknown, and the next call opens a new
   expect(observations(run)[1]).toBe("Echo: back");
   expect(server.seen("initialize")).toHaveLength(before.sessions + 1);
   const called = server.seen("tools/call").map(({ body }) => body.params.name);
-  // The first echo is refused for its session, without being run.
-  expect(called.slice(before.calls)).toEqual([SLOW, "echo", "echo"]);
+  // It is a ping that the old session is refused to.
+  expect(called.slice(before.calls)).toEqual([SLOW, "echo"]);
 });

@@ -1,4 +1,5 @@
 import type { ServerResponse } from "node:http";
+import { setTimeout as sleep } from "node:timers/promises";
 import type { McpServer } from "@modelcontextprotocol/server";
 import { afterAll, afterEach, beforeAll, describe, expect, test } from "vitest";
 import { z } from "zod";
@@ -91,7 +92,7 @@ describe.each(GENERATIONS)("a server of the protocol %s", (generation) => {
     const { connections } = server;
     server.requests = [];
     for (const _ of [1, 2]) await play(name, REFUND, ["photo"], ["crash"]);
-    expect(server.requests.map(({ method }) => method).filter((method) => method !== "tools/list")).toEqual(
+    expect(server.requests.map(({ method }) => method).filter((method) => !/list|ping/.test(method))).toEqual(
       Array(6).fill("tools/call"),
     );
     expect(server.connections).toBe(connections);
@@ -148,6 +149,13 @@ describe.each(GENERATIONS)("a server of the protocol %s", (generation) => {
     const run = await play(await define(server), REFUND);
     expect(run.status).toBe("completed");
     expect(JSON.stringify(observations(run)).replaceAll("\\", "")).toMatch(told);
+    expect(server.seen("tools/call")).toHaveLength(1);
+  });
+
+  test("after a 404 an unsafe call is not sent again, and is in doubt if there was a session to lose", async () => {
+    answer("tools/call", http(404));
+    const run = await play(await define(server), REFUND);
+    expect(run.status).toBe(generation === "2025-11-25" ? "paused" : "completed");
     expect(server.seen("tools/call")).toHaveLength(1);
   });
 
@@ -242,6 +250,38 @@ describe("an mcp action", () => {
     await resumed(app, paused);
     expect(server.seen("tools/call")[0].text).toContain(`"usd":${BIG}`);
     expect((await app.send("GET", `/runs/${paused.run_id}/status`)).text).toContain(`"paid":{"id":${BIG}}`);
+  });
+
+  test.each([
+    [404, "Session not found"],
+    [400, "The checkout session has expired"],
+  ])("sends only a safe call again after a %i that may be about its session", async (status, words) => {
+    // The first call of each run is refused, as by a server or a gateway that ran it and then lost the session.
+    server.intercept = (seen, response) =>
+      seen.method === "tools/call" && server.seen("tools/call").length === 1 && http(status, words)(response, seen);
+    const paused = await play(await define(server), REFUND);
+    expect(paused.pending_approvals).toMatchObject([{ kind: "unknown_outcome" }]);
+    expect(server.seen("tools/call")).toHaveLength(1);
+
+    server.requests = [];
+    expect(observations(await play(await define(server, { idempotent: true }), REFUND))).toEqual(["Paid."]);
+    expect(server.seen("tools/call")).toHaveLength(2);
+  });
+
+  test("finds out by a ping that an idle session is gone, and sends an unsafe call only in the new one", async () => {
+    const paused = await play(await define(server, { approval: true }), REFUND);
+    await server.stop();
+    await server.start();
+    // Only time makes a session idle.
+    await sleep(1_000);
+    server.requests = [];
+    expect(observations(await resumed(app, paused))).toEqual(["Paid."]);
+    const methods = server.requests.map(({ method }) => method);
+    expect(methods.filter((method) => /^(ping|initialize|tools)/.test(method))).toEqual([
+      "ping",
+      "initialize",
+      "tools/call",
+    ]);
   });
 
   test("asks for the rest of a stream that the server ends early", async () => {

@@ -18,9 +18,17 @@ export interface Address {
   headers: Record<string, string>;
 }
 
-export type Question =
-  | { method: "tools/list"; cursor?: string }
-  | { method: "tools/call"; name: string; parameters: JsonObject; args: JsonObject; idempotencyKey: string };
+interface ToolCall {
+  method: "tools/call";
+  name: string;
+  parameters: JsonObject;
+  args: JsonObject;
+  idempotencyKey: string;
+  /** It is harmless to repeat. */
+  isSafe: boolean;
+}
+
+export type Question = ToolCall | { method: "tools/list"; cursor?: string } | { method: "ping" };
 
 /** A question on its way through the client, which hands `fetch` nothing of the caller's but headers. */
 interface Errand {
@@ -34,6 +42,7 @@ const ERRAND_HEADER = "pawl-errand";
 /** For each message that is no question: those of the handshake, a cancellation, the answer to a ping. */
 const OTHER_MESSAGE_MS = 15_000;
 const FAREWELL_MS = 1_000;
+const IDLE_MS = 1_000;
 /** The client's own timer only backs up a request's deadline. */
 const SLACK_MS = 1_000;
 
@@ -53,6 +62,7 @@ export class Session {
   readonly #errands = new Map<string, Errand>();
   #errandsMade = 0;
   #lastOther: Delivery | undefined;
+  #idleAt = 0;
 
   constructor(dispatcher: Dispatcher, address: Address) {
     this.#dispatcher = dispatcher;
@@ -62,6 +72,16 @@ export class Session {
       // This leaves them to `fetch`, which follows none that could take a secret elsewhere.
       redirectPolicy: "follow",
     });
+  }
+
+  /** The server has given it an id, and so can forget it. None does under the protocol of 2026. */
+  get isKeptByServer(): boolean {
+    return Boolean(this.#transport.sessionId);
+  }
+
+  /** The server has not responded just now, so it may have restarted or let the session lapse. */
+  get isIdle(): boolean {
+    return Date.now() >= this.#idleAt;
   }
 
   /** Gives what stood in the way, if anything did. */
@@ -93,6 +113,7 @@ export class Session {
   }
 
   #request(question: Question, options: RequestOptions): Promise<unknown> {
+    if (question.method === "ping") return this.#client.request(question, options);
     if (question.method === "tools/list")
       return this.#client.request({ method: question.method, params: { cursor: question.cursor } }, options);
     const { name, parameters, args, idempotencyKey } = question;
@@ -125,6 +146,8 @@ export class Session {
     const delivering = deliver(this.#dispatcher, route, message, onRequest);
     if (errand) errand.delivery = delivering;
     const delivery = await delivering;
+    if ("response" in delivery) this.#idleAt = Date.now() + IDLE_MS;
+    else if (errand) this.#idleAt = 0;
     if (!errand) this.#lastOther = delivery;
     // The client then tells the server that nobody waits any more.
     else if ("exchange" in delivery && isUnfinished(delivery.exchange)) errand.giveUp.abort();

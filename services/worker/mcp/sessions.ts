@@ -1,11 +1,16 @@
 import { LRUCache } from "lru-cache";
 import type { Dispatchers } from "../../../shared/net/dispatchers.ts";
 import { TIMED_OUT } from "../../../shared/net/exchange.ts";
+import { byDeadline } from "../by-deadline.ts";
 import type { Delivery } from "./deliver.ts";
 import type { Address, Question, Session } from "./session.ts";
 
-/** `isUnsent`: it tells why no session could be opened, and the question never left. */
-export type Answer = Delivery & { isUnsent?: true };
+export type Answer = Delivery & {
+  /** It tells why there was no session to ask in, and the question never left. */
+  isUnsent?: true;
+  /** It says that the session is gone, and was given to a call that may have run before the session went. */
+  isInDoubt?: true;
+};
 
 /** A session, or what kept it from opening. It is closed when the last who holds it lets go. */
 interface Lease {
@@ -14,6 +19,8 @@ interface Lease {
 }
 
 const MAX_SESSIONS = 1_000;
+/** A server that is slower to answer a ping is taken to know its session. */
+const PING_MS = 2_000;
 const TOO_SLOW: Delivery = { exchange: { kind: "unsent", error: new Error(TIMED_OUT) } };
 
 /** A worker's sessions: one for each organisation, address and set of headers, which all its runs share. */
@@ -26,10 +33,11 @@ export class McpSessions {
     this.#dispatchers = dispatchers;
   }
 
-  /** Asks in the session at hand. A server that has forgotten it has done nothing, and is asked again in a new one. */
+  /** Asks in the session at hand. If the server has forgotten that, it asks in a new one, unless it could act twice. */
   async ask(org: string, address: Address, question: Question, deadline: number): Promise<Answer> {
     const answer = await this.#askOnce(org, address, question, deadline);
-    return isForgotten(answer) ? this.#askOnce(org, address, question, deadline) : answer;
+    const mayRepeat = answer.isUnsent || !isUnsafe(question);
+    return mayRepeat && isForgotten(answer) ? this.#askOnce(org, address, question, deadline) : answer;
   }
 
   async close(): Promise<void> {
@@ -42,9 +50,9 @@ export class McpSessions {
     const lease = this.#leases.get(key) ?? this.#open(key, org, address);
     lease.holders++;
     try {
-      const opened = await until(deadline, lease.opened);
+      const opened = await byDeadline(deadline, lease.opened);
       if (!opened || opened.obstacle) return { ...(opened?.obstacle ?? TOO_SLOW), isUnsent: true };
-      const answer = await opened.session.ask(question, deadline);
+      const answer = await askIn(opened.session, question, deadline);
       if (isForgotten(answer)) this.#drop(key, lease);
       return answer;
     } finally {
@@ -78,16 +86,22 @@ export class McpSessions {
   }
 }
 
-/** The protocol says 404. Many servers, the reference one too, say 400 and why. */
-function isForgotten(answer: Answer): boolean {
-  if (answer.isUnsent || !("exchange" in answer) || answer.exchange.kind !== "answered") return false;
-  const { status, body } = answer.exchange;
-  return status === 404 || (status === 400 && /session|initiali[sz]ed|protocol.?version/i.test(body.toString()));
+const isUnsafe = (question: Question): boolean => question.method === "tools/call" && !question.isSafe;
+
+/** An unsafe call is sent only once, so a ping first finds out whether a session that has lain idle is still known. */
+async function askIn(session: Session, question: Question, deadline: number): Promise<Answer> {
+  if (!isUnsafe(question) || !session.isKeptByServer) return session.ask(question, deadline);
+  if (session.isIdle) {
+    const pong = await session.ask({ method: "ping" }, Math.min(Date.now() + PING_MS, deadline));
+    if (isForgotten(pong)) return { ...pong, isUnsent: true };
+  }
+  const answer = await session.ask(question, deadline);
+  return isForgotten(answer) ? { ...answer, isInDoubt: true } : answer;
 }
 
-function until<T>(deadline: number, promise: Promise<T>): Promise<T | undefined> {
-  return new Promise((resolve, reject) => {
-    const timer = setTimeout(resolve, Math.max(0, deadline - Date.now()), undefined);
-    promise.then(resolve, reject).finally(() => clearTimeout(timer));
-  });
+/** The protocol says 404. Many servers, the reference one too, say 400 and why. */
+function isForgotten(delivery: Delivery): boolean {
+  if (!("exchange" in delivery) || delivery.exchange.kind !== "answered") return false;
+  const { status, body } = delivery.exchange;
+  return status === 404 || (status === 400 && /session|initiali[sz]ed|protocol.?version/i.test(body.toString()));
 }

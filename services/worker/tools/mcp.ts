@@ -16,7 +16,8 @@ export async function runMcp(action: McpTool, invocation: Invocation): Promise<T
   const { context, connections, run, call, args, deadline, idempotencyKey } = invocation;
   const { address, redact } = reach(action, connections.vault);
   const { tool: name, parameters = {} } = action;
-  const question = { method: "tools/call", name, parameters, args, idempotencyKey } as const;
+  const isSafe = isSafeToRepeat(action, args);
+  const question = { method: "tools/call", name, parameters, args, idempotencyKey, isSafe } as const;
   const answer = await context.mcp.ask(run.org, address, question, deadline);
 
   if (answer.isUnsent) {
@@ -26,7 +27,7 @@ export async function runMcp(action: McpTool, invocation: Invocation): Promise<T
       mayPass: kind === "misconfigured" ? undefined : { retryAfterMs },
     };
   }
-  const isSafe = isSafeToRepeat(action, args);
+  if (answer.isInDoubt) return { lost: "the server ended its session, before or after it ran the call" };
   if ("exchange" in answer)
     return interpret({ isSafe, onlyReads: true, passthrough: true }, withoutResponse(answer.exchange), redact);
 

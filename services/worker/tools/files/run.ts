@@ -8,6 +8,7 @@ import { isRead, type Operation } from "../../../../shared/workflow/files/operat
 import { FileProblem } from "../../../../shared/workflow/files/paths.ts";
 import { type FileRequest, fileRequestOf } from "../../../../shared/workflow/files/request.ts";
 import { mapStrings } from "../../../../shared/workflow/template.ts";
+import { byDeadline } from "../../by-deadline.ts";
 import { failure, type Invocation, type ToolOutcome } from "../tool.ts";
 import { copyFile, deleteFile, editFile, moveFile, writeFile } from "./change.ts";
 import type { Job, Perform } from "./job.ts";
@@ -38,15 +39,10 @@ export async function runFiles(action: FilesAction, invocation: Invocation): Pro
   const request = fileRequestOf(invocation.args);
   if (typeof request === "string") return failure(`Nothing was done: ${request}.`);
 
+  const outcome = await byDeadline(invocation.deadline + HUNG_AFTER_MS, attempt(action, request, invocation));
+  if (outcome) return outcome;
   const reason = "the workspace's disk did not answer within timeout_ms";
-  const overdue = isRead(request.operation)
-    ? { ...failure(`Nothing was read: ${reason}.`), mayPass: {} }
-    : { lost: reason };
-  let timer: NodeJS.Timeout | undefined;
-  const hung = new Promise<ToolOutcome>((resolve) => {
-    timer = setTimeout(resolve, invocation.deadline - Date.now() + HUNG_AFTER_MS, overdue);
-  });
-  return Promise.race([attempt(action, request, invocation), hung]).finally(() => clearTimeout(timer));
+  return isRead(request.operation) ? { ...failure(`Nothing was read: ${reason}.`), mayPass: {} } : { lost: reason };
 }
 
 async function attempt(action: FilesAction, request: FileRequest, invocation: Invocation): Promise<ToolOutcome> {
