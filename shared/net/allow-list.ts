@@ -11,7 +11,7 @@ export interface AllowRule {
 }
 
 /** Where a request is going: the name in its URL, and one address that the name stands for. */
-export interface Destination {
+interface Destination {
   hostname: string;
   port: number;
   address: string;

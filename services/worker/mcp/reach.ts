@@ -8,25 +8,22 @@ import type { Redact } from "../../../shared/secrets/redact.ts";
 import type { Vault } from "../../../shared/secrets/vault.ts";
 import { messageOf, quote } from "../../../shared/text.ts";
 import type { McpAction, McpTool } from "../../../shared/workflow/action.ts";
-import { buildHttpRequest, UnplaceableArgument } from "../../../shared/workflow/http-request.ts";
 import { routeOf } from "../../../shared/workflow/mcp/server.ts";
+import { prepare } from "../tools/http.ts";
 import type { Delivery } from "./deliver.ts";
 import type { Address } from "./session.ts";
 
 /** The address with its secrets as they are now, and what removes them from anything that the server says. */
 export function reach(action: McpAction | McpTool, vault: Vault): { address: Address; redact: Redact } {
   const route = routeOf(action);
-  const sent: string[] = [];
-  try {
-    const { url, headers } = buildHttpRequest(route, {}, (key) => {
-      sent.push(vault.get(key));
-      return vault.get(key);
-    });
-    return { address: { url: new URL(url), headers }, redact: (text) => vault.redact(text, sent) };
-  } catch (error) {
-    if (!(error instanceof UnplaceableArgument)) throw error;
-    throw new Misconfigured("invalid_header", `A secret of ${route.action_name} cannot be sent. ${error.message}.`);
-  }
+  const prepared = prepare(route, {}, vault);
+  if ("unplaceable" in prepared)
+    throw new Misconfigured(
+      "invalid_header",
+      `A secret of ${route.action_name} cannot be sent. ${prepared.unplaceable}.`,
+    );
+  const { url, headers } = prepared.request;
+  return { address: { url, headers }, redact: prepared.redact };
 }
 
 /** Why a server gave no session or no list of tools, classed by who must react. */

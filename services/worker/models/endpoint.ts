@@ -1,5 +1,6 @@
 import { Misconfigured } from "../../../shared/errors.ts";
 import { memoize } from "../../../shared/memoize.ts";
+import { httpAddress } from "../../../shared/net/address.ts";
 import type { Api } from "../../../shared/protocols/protocol.ts";
 import { type Connections, providerKeyName } from "../../../shared/runtime/catalog.ts";
 import { sendableKey } from "../../../shared/secrets/api-key.ts";
@@ -61,13 +62,7 @@ function createEndpoint(
   if (isShared) key = sharedKey(context, org);
 
   const address = isOperators ? context.config.OPENAI_BASE_URL : vault.expand(provider.base_url ?? "");
-  const url = URL.canParse(address) ? new URL(address) : undefined;
-  if (!url || !/^https?:$/.test(url.protocol)) {
-    throw new Misconfigured(
-      "invalid_url",
-      `The base_url of provider "${provider.name}" is no http:// or https:// address once its secrets are filled in.`,
-    );
-  }
+  const url = httpAddress(address, `base_url of provider "${provider.name}"`);
   const sentKey = key && sendableKey(key, `The key of provider "${provider.name}"`);
   const isOpenAi = /(^|\.)api\.openai\.com$/.test(url.hostname);
   return {

@@ -6,7 +6,7 @@ import { isGated } from "../../../shared/workflow/action-kinds.ts";
 import { gateOf } from "../../../shared/workflow/approval.ts";
 import { referencesInCondition } from "../../../shared/workflow/condition.ts";
 import { redacted } from "../toolbox/messages.ts";
-import { failure, type Invocation, type ToolOutcome } from "./tool.ts";
+import { type Invocation, inDoubt, type ToolOutcome } from "./tool.ts";
 
 /** Runs a tool in the operator's own code. `pinned` is what was declared of it when the run began. */
 export async function runCode(pinned: CodeAction, invocation: Invocation): Promise<ToolOutcome> {
@@ -35,8 +35,8 @@ export async function runCode(pinned: CodeAction, invocation: Invocation): Promi
     { run_id: run.id, tool: name, stack: ending.stack && quote(ending.stack) },
     `A tool gave no result: ${reason}`,
   );
-  // It may have paid before it threw. Told that it failed, the model would call it again, and under a new key.
-  return pinned.idempotent ? { ...failure(`The call failed: ${reason}`), mayPass: {} } : { lost: reason };
+  // It may have paid before it threw.
+  return inDoubt(pinned.idempotent === true, reason);
 }
 
 const waiting = (what: string): ToolOutcome => ({

@@ -1,13 +1,12 @@
 import { asObject, isObject, type JsonObject, toJson, toText } from "../../../shared/json.ts";
 import type { Exchange } from "../../../shared/net/exchange.ts";
 import type { Redact } from "../../../shared/secrets/redact.ts";
-import { quote } from "../../../shared/text.ts";
 import type { McpTool } from "../../../shared/workflow/action.ts";
 import { isSafeToRepeat } from "../../../shared/workflow/action-kinds.ts";
 import { outputOf } from "../../../shared/workflow/mcp/result.ts";
 import { reach, troubleWith } from "../mcp/reach.ts";
-import { interpret } from "./http.ts";
-import { failure, type Invocation, type ToolOutcome } from "./tool.ts";
+import { interpret } from "./http-reply.ts";
+import { failure, type Invocation, inDoubt, type ToolOutcome } from "./tool.ts";
 
 /** JSON-RPC's counterparts of a 5xx: an internal error, and a gateway's closed connection and time-out. */
 const LEAVE_DOUBT = new Set<unknown>([-32603, -32000, -32001]);
@@ -35,8 +34,7 @@ export async function runMcp(action: McpTool, invocation: Invocation): Promise<T
   if (isObject(result)) return observe(result, call.owner.type === "agent", redact);
   const { code, message } = asObject(error);
   const reason = redact(`MCP error ${toJson(code)}: ${toText(message ?? "the response holds no result")}`);
-  if (code !== undefined && !LEAVE_DOUBT.has(code)) return failure(reason);
-  return isSafe ? { ...failure(`The call failed: ${reason}`), mayPass: {} } : { lost: quote(reason, 500) };
+  return code === undefined || LEAVE_DOUBT.has(code) ? inDoubt(isSafe, reason) : failure(reason);
 }
 
 /** A successful status says only that the call arrived. */

@@ -1,5 +1,6 @@
 import { Misconfigured } from "../../../shared/errors.ts";
 import { isObject, toJson, tryParse } from "../../../shared/json.ts";
+import { httpAddress } from "../../../shared/net/address.ts";
 import type { Answered } from "../../../shared/net/exchange.ts";
 import { sendableKey } from "../../../shared/secrets/api-key.ts";
 import type { Redact } from "../../../shared/secrets/redact.ts";
@@ -9,7 +10,8 @@ import type { SearchAction } from "../../../shared/workflow/action.ts";
 import { isSafeToRepeat } from "../../../shared/workflow/action-kinds.ts";
 import { buildSearchRequest, engineOf, resultsIn, searchKeyName } from "../../../shared/workflow/search.ts";
 import { mapStrings } from "../../../shared/workflow/template.ts";
-import { decode, interpret, sendFor } from "./http.ts";
+import { sendFor } from "./http.ts";
+import { decode, interpret } from "./http-reply.ts";
 import { failure, type Invocation, type ToolOutcome } from "./tool.ts";
 
 /** The key, the plan or the instance's settings are at fault, so no other query would do better. */
@@ -19,7 +21,8 @@ export async function runSearch(action: SearchAction, invocation: Invocation): P
   const { vault } = invocation.connections;
   const query = String(invocation.args.query);
   const key = keyOf(action, vault);
-  const outcome = await sendFor(invocation, buildSearchRequest(action, query, baseOf(action, vault), key));
+  const base = httpAddress(vault.expand(action.url ?? engineOf(action).url ?? ""), `url of ${action.action_name}`);
+  const outcome = await sendFor(invocation, buildSearchRequest(action, query, base, key));
   const redact: Redact = (text) => vault.redact(text, key ? [key] : []);
 
   if (outcome.kind === "answered" && outcome.status < 300) return read(action, query, outcome, redact);
@@ -32,15 +35,6 @@ export async function runSearch(action: SearchAction, invocation: Invocation): P
     { isSafe: isSafeToRepeat(action, invocation.args), onlyReads: true, passthrough: true },
     outcome,
     redact,
-  );
-}
-
-function baseOf(action: SearchAction, vault: Vault): URL {
-  const address = vault.expand(action.url ?? engineOf(action).url ?? "").trim();
-  if (/^https?:/i.test(address) && URL.canParse(address)) return new URL(address);
-  throw new Misconfigured(
-    "invalid_url",
-    `The url of ${action.action_name} is no address once its secrets are filled in: mend them.`,
   );
 }
 

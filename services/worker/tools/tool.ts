@@ -3,6 +3,7 @@ import type { Trouble } from "../../../shared/run/backoff.ts";
 import type { Observation, Spend } from "../../../shared/run/entries.ts";
 import type { Call, Run } from "../../../shared/run/state.ts";
 import type { Connections } from "../../../shared/runtime/catalog.ts";
+import { quote } from "../../../shared/text.ts";
 import type { WorkerContext } from "../context.ts";
 
 export interface Invocation {
@@ -17,10 +18,12 @@ export interface Invocation {
   idempotencyKey: string;
 }
 
+type Wait = { retryAfterMs?: number };
+
 /** Whatever text these hold is free of secrets. */
 export type ToolOutcome =
   /** A success or a failure. `mayPass`: it is harmless to try again, and that may go better. Without a model, Pawl does. */
-  | { observation: Observation; spend?: Spend; mayPass?: { retryAfterMs?: number } }
+  | { observation: Observation; spend?: Spend; mayPass?: Wait }
   /** It may have taken effect, and nobody can tell. */
   | { lost: string }
   /** A child run has it in hand, and will report. */
@@ -33,3 +36,8 @@ export type ToolOutcome =
 export const failure = (output: string): { observation: Observation } => ({
   observation: { ok: false, output, prose: true },
 });
+
+/** A call that may have taken effect. Told that an unsafe one failed, the model would make it again, under a new key. */
+export function inDoubt(isSafe: boolean, reason: string, mayPass: Wait = {}): ToolOutcome {
+  return isSafe ? { ...failure(`The call failed: ${reason}`), mayPass } : { lost: quote(reason, 500) };
+}
