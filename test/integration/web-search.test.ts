@@ -132,9 +132,11 @@ test("a waiting run gets a new key, but not one that was saved for another addre
 test.each([
   ["searxng", 403, "search.formats"],
   ["brave", 401, "api_key"],
+  ["brave", 422, "api_key", "SUBSCRIPTION_TOKEN_INVALID"],
+  ["brave", 429, "quota", "QUOTA_LIMITED"],
   ["tavily", 432, "quota"],
-])("%s's %i fails the run with the repair", async (name, status, repair) => {
-  const { error } = await search({ engine: name }, fails(status, "No."));
+])("%s's %i fails the run with the repair", async (name, status, repair, code = "") => {
+  const { error } = await search({ engine: name }, fails(status, { error: { code } }));
   expect(error).toEqual({ code: "search_refused", message: expect.stringContaining(repair), step: "step-1" });
 });
 

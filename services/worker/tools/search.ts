@@ -14,8 +14,12 @@ import { sendFor } from "./http.ts";
 import { decode, interpret } from "./http-reply.ts";
 import { failure, type Invocation, type ToolOutcome } from "./tool.ts";
 
-/** The key, the plan or the instance's settings are at fault, so no other query would do better. */
 const REFUSALS = new Set([401, 402, 403, 432, 433]);
+/** Brave gives these the statuses of a bad query and of a passing rate limit. */
+const REFUSAL_CODES = /"code":\s*"(SUBSCRIPTION_TOKEN_INVALID|OPTION_NOT_IN_PLAN|QUOTA_LIMITED)"/;
+
+/** The key, the plan or the instance's settings are at fault, so no other query would do better. */
+const isRefusal = ({ status, body }: Answered): boolean => REFUSALS.has(status) || REFUSAL_CODES.test(body.toString());
 
 export async function runSearch(action: SearchAction, invocation: Invocation): Promise<ToolOutcome> {
   const { vault } = invocation.connections;
@@ -26,7 +30,7 @@ export async function runSearch(action: SearchAction, invocation: Invocation): P
   const redact: Redact = (text) => vault.redact(text, key ? [key] : []);
 
   if (outcome.kind === "answered" && outcome.status < 300) return read(action, query, outcome, redact);
-  if (outcome.kind === "answered" && REFUSALS.has(outcome.status)) {
+  if (outcome.kind === "answered" && isRefusal(outcome)) {
     const said = `HTTP ${outcome.status} ${quote(redact(decode(outcome)), 500)}`.trim();
     const message = `${action.engine} refused the search of ${action.action_name} (${said}). ${engineOf(action).repair}, then retry the run.`;
     return { trouble: { class: "misconfigured", code: "search_refused", message } };
