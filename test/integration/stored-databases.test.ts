@@ -3,7 +3,7 @@ import { randomUUID } from "node:crypto";
 import mongoose from "mongoose";
 import { Webhook } from "standardwebhooks";
 import { afterAll, beforeAll, describe, expect, inject, test, vi } from "vitest";
-import { retireRuns, tendTombstones } from "../../services/worker/janitor.ts";
+import { retireRuns, tendTombstones } from "../../services/worker/rounds/janitor.ts";
 import { FORMAT } from "../../shared/run/entries.ts";
 import { readDay, restore, storedFormats } from "../stored/archive.ts";
 import { LEDGER_END, MODEL_KEY, PAWL_SECRET, PAY_KEY, pointAtWorld, replies, SKILL, shop } from "../stored/shop.ts";
