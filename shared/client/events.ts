@@ -3,6 +3,7 @@ import type { runRoutes } from "../api/run-routes.ts";
 import type { Json } from "../json.ts";
 import type { ApprovalView, StatusView } from "../run/views/schemas.ts";
 import { type ClientOptions, type Endpoint, type Given, mayPass, parseReply, send, unexpectedReply } from "./http.ts";
+import { sleep } from "./sleep.ts";
 
 type OfCall = { action: string; call_id: string; iteration?: number; step?: string };
 
@@ -87,17 +88,4 @@ async function reconnect(options: ClientOptions, given: Given): Promise<Response
       if (!mayPass(error) || Date.now() >= deadline) throw error;
     }
   }
-}
-
-/** Ends early if the signal fires. */
-function sleep(milliseconds: number, signal?: AbortSignal): Promise<void> {
-  return new Promise((resolve) => {
-    const timer = setTimeout(wake, milliseconds);
-    signal?.addEventListener("abort", wake);
-    function wake(): void {
-      clearTimeout(timer);
-      signal?.removeEventListener("abort", wake);
-      resolve();
-    }
-  });
 }

@@ -2,6 +2,7 @@ import { stringify } from "lossless-json";
 import type { Route } from "../api/route.ts";
 import { isObject, type Json, parseJson, RawJson, tryParse } from "../json.ts";
 import { messageOf, quote } from "../text.ts";
+import { sleep } from "./sleep.ts";
 
 export interface ClientOptions {
   /** The ingress, such as `https://pawl.example.com`. */
@@ -11,6 +12,8 @@ export interface ClientOptions {
   org?: string;
   /** How long a broken event stream is tried again. Five minutes unless set. */
   reconnectSeconds?: number;
+  /** How long a call that gets 429 is tried again. A minute unless set. */
+  rateLimitSeconds?: number;
 }
 
 /** All that a call needs to know of its route. It holds no schema, so a page can do without them. */
@@ -75,8 +78,21 @@ function pathOf({ path }: Endpoint, given: Given): string {
   return query ? `${filled}?${query}` : filled;
 }
 
-/** Sends a request once, and gives the response if it is a success. */
+/** Gives the response if it is a success. Only a request that Pawl put off, and so did nothing for, is sent again. */
 export async function send(options: ClientOptions, route: Endpoint, given: Given): Promise<Response> {
+  const deadline = Date.now() + (options.rateLimitSeconds ?? 60) * 1000;
+  for (;;) {
+    const response = await sendOnce(options, route, given);
+    if (response.ok) return response;
+    const error = await errorIn(options, given, response);
+    // At random, so that those who were put off together do not come back together.
+    const pause = (Number(response.headers.get("retry-after")) || 1) * 1000 * (1 + Math.random() / 2);
+    if (error.code !== "rate_limited" || Date.now() + pause > deadline) throw error;
+    await sleep(pause, given.signal);
+  }
+}
+
+function sendOnce(options: ClientOptions, route: Endpoint, given: Given): Promise<Response> {
   const { url, apiKey, org } = options;
   const body = route.hasBody && stringifyJson(given.body ?? {});
   const headers = fieldsOf({
@@ -88,14 +104,15 @@ export async function send(options: ClientOptions, route: Endpoint, given: Given
   // A redirect that was followed would turn a POST into a GET, whose reply could pass for success.
   const request = { method: route.method.toUpperCase(), headers, body, redirect: "manual" } as const;
   const sending = fetch(url.replace(/\/+$/, "") + pathOf(route, given), { ...request, signal: given.signal });
-  const response = await orUnreachable(options, given, sending);
-  if (response.ok) return response;
+  return orUnreachable(options, given, sending);
+}
 
+async function errorIn(options: ClientOptions, given: Given, response: Response): Promise<PawlError> {
   const text = await orUnreachable(options, given, response.text());
   const reply = tryParse(text, parseReply);
   const { code, message, details } = isObject(reply) && isObject(reply.error) ? reply.error : {};
-  if (typeof code !== "string" || typeof message !== "string") throw unexpectedReply(options, response, text);
-  throw new PawlError(response.status, code, message, details);
+  if (typeof code !== "string" || typeof message !== "string") return unexpectedReply(options, response, text);
+  return new PawlError(response.status, code, message, details);
 }
 
 export async function call(options: ClientOptions, route: Endpoint, given: Given): Promise<Json> {
