@@ -3,6 +3,7 @@ import envPaths from "env-paths";
 import { z } from "zod";
 import { refuseIfAny } from "./errors.ts";
 import { EVERY_ORG, ORG_ID, ORG_ID_RULE } from "./ids.ts";
+import { LIMITS } from "./limits.ts";
 import { type AllowRule, parseAllowRule } from "./net/allow-list.ts";
 import { tracingSettings } from "./observe/settings.ts";
 import { readRedisUrl } from "./queue/redis-url.ts";
@@ -63,6 +64,7 @@ const settingsSchema = z.object({
   PAWL_SHARED_KEY_ORGS: list.default([]),
   PAWL_TOOL_ORGS: orgList.optional(),
   PAWL_ALLOW_HOSTS: allowRules.default([]),
+  PAWL_REQUESTS_PER_SECOND: whole(1, 1e9).default(LIMITS.requestsPerSecond),
   PAWL_CONCURRENCY: whole(1, 100_000).default(256),
   PAWL_DRAIN_SECONDS: whole(0, 86_400).default(30),
   PAWL_DATA_DIR: z

@@ -9,6 +9,7 @@ export const HTTP_STATUS = {
   already_decided: 409,
   idempotency_conflict: 409,
   too_large: 413,
+  rate_limited: 429,
   unavailable: 503,
 } as const;
 

@@ -64,6 +64,18 @@ function nestsWithin(value: Json, levels: number): boolean {
   return levels > 0 && Object.values(value).every((inner) => nestsWithin(inner, levels - 1));
 }
 
+/** Roughly how many bytes a JSON text takes once it is parsed, which for many small values is twenty times its length. */
+export function weightOf(text: string): number {
+  let weight = text.length;
+  for (let at = 0; at < text.length; at++) weight += WEIGHTS[text.charCodeAt(at)] ?? 0;
+  return weight;
+}
+
+const WEIGHTS = Uint8Array.from(
+  { length: 128 },
+  (_, code) => ({ "{": 56, "[": 56, ":": 16, ",": 8 })[String.fromCharCode(code)] ?? 0,
+);
+
 /** The result of `parser`, or undefined if the text is not JSON. */
 export function tryParse(text: string, parser: (text: string) => Json = parseJson): Json | undefined {
   try {

@@ -1,10 +1,17 @@
 const KiB = 1024;
 const MiB = 1024 * KiB;
 
-/** Every bound on what users, models and tools may send. docs/api.md lists them. */
+/** Every bound on what users, models and tools may send. Each is a row of the table in docs/api.md, which a test checks. */
 export const LIMITS = {
   requestBytes: 4 * MiB,
+  headerBytes: 16 * KiB,
   nesting: 64,
+  /** Of one key at one ingress, and for how many seconds an unused rate is saved up. */
+  requestsPerSecond: 50_000,
+  burstSeconds: 5,
+  /** Of one organisation at one ingress: bodies that wait their turn, and open event streams and waits. */
+  waitingBodyBytes: 256 * MiB,
+  heldRequests: 10_000,
   secretCharacters: 16 * KiB,
   appliedDocuments: 1_000,
   /** Offered to the model as functions, and in all. */
@@ -22,6 +29,13 @@ export const LIMITS = {
   parameters: 1_000,
   /** Of a regular expression, once its counts are written out. */
   patternSteps: 20_000,
+  edges: 5_000,
+  /** A workflow with its actions copied in, which must fit in one of MongoDB's documents. */
+  planBytes: 15 * MiB,
+  urlCharacters: 8_192,
+  /** Of a call, and of an approval. */
+  timeoutSeconds: 3_600,
+  approvalDays: 366,
   /** Of one loop; and in work at once, in all the loops around a step. */
   items: 100_000,
   itemsAtOnce: 256,
@@ -59,4 +73,6 @@ export const LIMITS = {
   redirects: 5,
   waitSeconds: 600,
   pageRows: 500,
+  /** A page of large rows ends early, after the one that passes this. */
+  pageBytes: 4 * MiB,
 } as const;

@@ -1,13 +1,12 @@
-import express, { type Express, type Request, type RequestHandler, type Response } from "express";
+import express, { type Express, type Request, type RequestHandler } from "express";
 import { z } from "zod";
 import type { Route } from "../../shared/api/route.ts";
 import { allRoutes, type ROUTES } from "../../shared/api/routes.ts";
-import { invalid, Refusal } from "../../shared/errors.ts";
-import { type Json, parseUnambiguous } from "../../shared/json.ts";
-import { LIMITS } from "../../shared/limits.ts";
+import { Refusal } from "../../shared/errors.ts";
 import type { Html } from "../../shared/review/html.ts";
-import { messageOf, quote } from "../../shared/text.ts";
+import { quote } from "../../shared/text.ts";
 import { check } from "../../shared/workflow/fields.ts";
+import { jsonOf, NO_BODY, textOf } from "./bodies.ts";
 import { serveConsole } from "./console-files.ts";
 import type { Handlers, IngressContext } from "./handler.ts";
 import { answerError, sendJson, sendLines, sendPage } from "./replies.ts";
@@ -59,49 +58,38 @@ export function createApp(context: IngressContext): Express {
     app[route.method](route.path, serve(context, route, handler), answerError(context, route));
   }
   serveConsole(app);
-  app.use(({ method, path }) => {
-    const other = allRoutes().find(({ route }) => new RegExp(`^${route.path.replace(/:\w+/g, "[^/]+")}$`).test(path));
-    const advice = other ? `That path takes ${other.route.method.toUpperCase()}.` : "GET /openapi.json lists them.";
-    throw new Refusal("not_found", `There is no route ${method} ${quote(path, 200)}. ${advice}`);
-  });
-  return app.use(answerError(context));
+  return app.use(refuseUnknownRoute, answerError(context));
+}
+
+function refuseUnknownRoute({ method, path }: Request): never {
+  const other = allRoutes().find(({ route }) => new RegExp(`^${route.path.replace(/:\w+/g, "[^/]+")}$`).test(path));
+  const advice = other ? `That path takes ${other.route.method.toUpperCase()}.` : "GET /openapi.json lists them.";
+  throw new Refusal("not_found", `There is no route ${method} ${quote(path, 200)}. ${advice}`);
 }
 
 const NO_QUERY = z.strictObject({});
+/** Whose body it is until a signature says more. No organisation has this id. */
+const KEYLESS = "";
 
 function serve(context: IngressContext, route: Route, handler: AnyHandler): RequestHandler {
+  const hasBody = route.body ?? route.form ?? route.signed;
   return async (request, response) => {
-    // A stranger's body is never read.
+    // A body is not read before its key is.
     const caller = route.scope === "public" ? undefined : await context.gatekeeper.admit(request, route.scope);
     const query = (caller || route.query) && check(route.query ?? NO_QUERY, request.query, "query");
-    const text = route.body || route.form ? ((await readBody<string>(textParser, request, response)) ?? "") : "";
-    const bytes = route.signed && ((await readBody<Buffer>(bytesParser, request, response)) ?? Buffer.alloc(0));
-    const written = route.body && readJson(text);
-    const body = route.body ? check(route.body, written, "body") : (bytes ?? text);
+    const sent = hasBody ? await context.bodies.read(request, caller?.org ?? KEYLESS) : NO_BODY;
+    try {
+      const written = route.body && jsonOf(sent, request);
+      const body = route.body ? check(route.body, written, "body") : route.form ? textOf(sent, request) : sent.bytes;
 
-    response.statusCode = route.statuses?.[0] ?? 200;
-    const result = await handler({ context, caller, params: request.params, query, body, written, request, response });
-    if (route.response === "page") sendPage(response, result as Html);
-    else if (route.lines) await sendLines(response, result as AsyncIterable<unknown>);
-    else if (route.response !== "events") sendJson(response, result);
+      response.statusCode = route.statuses?.[0] ?? 200;
+      const { params } = request;
+      const result = await handler({ context, caller, params, query, body, written, sent, request, response });
+      if (route.response === "page") sendPage(response, result as Html);
+      else if (route.lines) await sendLines(response, result as AsyncIterable<unknown>);
+      else if (route.response !== "events") sendJson(response, result);
+    } finally {
+      sent.release();
+    }
   };
-}
-
-/** The content type is not looked at, since `curl -d` and many webhook senders get it wrong. */
-const ANY_BODY = { type: () => true, limit: LIMITS.requestBytes };
-const textParser = express.text(ANY_BODY);
-const bytesParser = express.raw(ANY_BODY);
-
-function readBody<Body>(parser: typeof textParser, request: Request, response: Response): Promise<Body | undefined> {
-  return new Promise((resolve, reject) =>
-    parser(request, response, (error) => (error ? reject(error) : resolve(request.body))),
-  );
-}
-
-function readJson(text: string): Json {
-  try {
-    return parseUnambiguous(text || "{}");
-  } catch (error) {
-    throw invalid({ field: "body", message: `is not valid JSON: ${quote(messageOf(error), 200)}` });
-  }
 }

@@ -6,6 +6,7 @@ import { ORG_ID, ORG_ID_RULE } from "../../shared/ids.ts";
 import { isLoopback } from "../../shared/net/allow-list.ts";
 import type { Actor } from "../../shared/run/entries.ts";
 import type { Runtime } from "../../shared/runtime/runtime.ts";
+import type { Rates } from "./rates.ts";
 
 export interface Caller {
   org: string;
@@ -23,8 +24,10 @@ const LOOPBACK_HOST = /^(localhost|127(\.\d{1,3}){3}|\[::1\])(:\d+)?$/i;
 export class Gatekeeper {
   readonly #keyless: boolean;
   readonly #callers: LRUCache<string, Caller>;
+  readonly #rates: Rates;
 
-  constructor({ config, store }: Runtime) {
+  constructor({ config, store }: Runtime, rates: Rates) {
+    this.#rates = rates;
     this.#keyless = config.keyless ?? false;
     this.#callers = new LRUCache<string, Caller>({
       max: 10_000,
@@ -63,10 +66,12 @@ export class Gatekeeper {
     return this.#keyless && isFromThisMachine(request) ? this.#withoutKey(request) : undefined;
   }
 
-  #withKey(authorization: string): Promise<Caller> {
+  async #withKey(authorization: string): Promise<Caller> {
     const key = /^Bearer +(\S{1,200})$/i.exec(authorization)?.[1];
     if (!key) throw unauthorized("The Authorization header must be `Bearer KEY`");
-    return this.#callers.forceFetch(key);
+    const caller = await this.#callers.forceFetch(key);
+    this.#rates.count("key", caller.actor.by);
+    return caller;
   }
 
   #withoutKey(request: IncomingMessage): Caller {
@@ -75,6 +80,7 @@ export class Gatekeeper {
       throw unauthorized("Send an API key as `Authorization: Bearer KEY`");
     if (typeof org !== "string") throw unauthorized("Name your organisation in X-Org-Id, or send an API key");
     if (!ORG_ID.test(org)) throw invalid({ field: "X-Org-Id", message: ORG_ID_RULE });
+    this.#rates.count("key", `local ${org}`);
     return { org, scopes: SCOPES, actor: { by: "local", channel: "api" } };
   }
 }

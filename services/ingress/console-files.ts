@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { createRequire } from "node:module";
 import { join } from "node:path";
-import type { Express } from "express";
+import type { Express, RequestHandler } from "express";
 import staticGzip from "express-static-gzip";
 import { Refusal } from "../../shared/errors.ts";
 
@@ -26,13 +26,15 @@ const HEADERS = {
   "referrer-policy": "same-origin",
 };
 
+const protectPages: RequestHandler = (_, response, next) => {
+  response.set(HEADERS);
+  next();
+};
+
 /** An asset's name holds its hash, so it never changes. Any other path is a page, which the app draws. */
 export function serveConsole(app: Express): void {
   app.get("/", (_, response) => response.redirect("/console/"));
-  app.use("/console", (_, response, next) => {
-    response.set(HEADERS);
-    next();
-  });
+  app.use("/console", protectPages);
   const serveStatic = { immutable: true, maxAge: "1y", redirect: false };
   app.use("/console/assets", staticGzip(join(CONSOLE_FILES, "assets"), { index: false, serveStatic }));
   app.get(/^\/console(?!\/assets\/)(\/|$)/, (_, response) => {

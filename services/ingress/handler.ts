@@ -3,11 +3,15 @@ import type { BodyOf, ParamsOf, QueryOf, ResponseOf, Route } from "../../shared/
 import type { Json } from "../../shared/json.ts";
 import type { Runtime } from "../../shared/runtime/runtime.ts";
 import type { Caller, Gatekeeper } from "./auth.ts";
+import type { Bodies, Body } from "./bodies.ts";
 import type { Listeners } from "./listeners.ts";
+import type { Rates } from "./rates.ts";
 import type { Watchers } from "./watchers.ts";
 
 export interface IngressContext extends Runtime {
   gatekeeper: Gatekeeper;
+  rates: Rates;
+  bodies: Bodies;
   watchers: Watchers;
   listeners: Listeners;
 }
@@ -21,6 +25,8 @@ export interface Checked<R extends Route> {
   body: R["signed"] extends true ? Buffer : BodyOf<R>;
   /** The body before any default was filled in. */
   written: Json;
+  /** The body as it arrived. */
+  sent: Body;
   request: Request;
   response: Response;
 }

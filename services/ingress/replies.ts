@@ -3,7 +3,6 @@ import type { ErrorRequestHandler, Response } from "express";
 import type { Route } from "../../shared/api/route.ts";
 import { HTTP_STATUS, invalid, Refusal } from "../../shared/errors.ts";
 import { toJson } from "../../shared/json.ts";
-import { LIMITS } from "../../shared/limits.ts";
 import type { Html } from "../../shared/review/html.ts";
 import type { Runtime } from "../../shared/runtime/runtime.ts";
 import { isStoreError } from "../../shared/store/mongo.ts";
@@ -53,7 +52,7 @@ const OWN_FAULT = {
 };
 
 export function answerError({ log }: Runtime, route?: Route): ErrorRequestHandler {
-  return (error, { method }, response, _next) => {
+  return function answer(error, { method }, response, _next) {
     const refusal = asRefusal(error);
     // The route's pattern and never the path, which may hold a link's token.
     const where = { method, route: route?.path };
@@ -64,6 +63,7 @@ export function answerError({ log }: Runtime, route?: Route): ErrorRequestHandle
     const { code, message, details } = refusal ?? OWN_FAULT;
     response.status(refusal ? HTTP_STATUS[refusal.code] : 500);
     if (code === "unavailable") response.setHeader("retry-after", "2");
+    if (code === "rate_limited") response.setHeader("retry-after", "1");
     if (code === "unauthorized") response.setHeader("www-authenticate", "Bearer");
     if (route?.response !== "page") sendJson(response, { error: { code, message, details } });
     else if (response.statusCode < 500) sendPage(response, messagePage("This did not work", message));
@@ -83,9 +83,7 @@ function asRefusal(error: Error & { status?: number }): Refusal | undefined {
       "MongoDB is unavailable. Send the request again shortly, with the same Idempotency-Key if it had one.",
     );
   }
-  // What is left with a status comes from Express: a body or a path that it could not read.
-  if (error.status === 413)
-    return new Refusal("too_large", `body: is over the limit of ${LIMITS.requestBytes} bytes: send less, or a link`);
+  // What is left with a status comes from Express: a path that it could not read.
   return error.status && error.status < 500
     ? invalid({ field: "request", message: quote(error.message, 200) })
     : undefined;

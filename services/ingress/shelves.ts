@@ -48,6 +48,7 @@ export class Shelves<View> {
         asking.query,
         (after, limit) => asking.context.store.definitions.page(this.#shelf(asking), after?.[1] ?? "", limit),
         ({ name }) => [0, name],
+        ({ body }) => body.length,
       );
       return { data: rows.map(this.#view), next_cursor };
     },

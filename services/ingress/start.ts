@@ -4,21 +4,26 @@ import type { AddressInfo } from "node:net";
 import type { Express } from "express";
 import { listeningUrl } from "../../shared/config.ts";
 import { Refusal } from "../../shared/errors.ts";
+import { LIMITS } from "../../shared/limits.ts";
 import type { Runtime, Service } from "../../shared/runtime/runtime.ts";
 import { messageOf } from "../../shared/text.ts";
 import { createApp } from "./app.ts";
 import { Gatekeeper } from "./auth.ts";
+import { Bodies } from "./bodies.ts";
 import { Listeners } from "./listeners.ts";
+import { Rates } from "./rates.ts";
 import { Watchers } from "./watchers.ts";
 
 /** Longer than a load balancer keeps a connection idle, so that it never reuses one that is being closed. */
 const KEEP_ALIVE_MS = 65_000;
 
 export async function startIngress(runtime: Runtime): Promise<Service & { url: string }> {
-  const { HOST, PORT } = runtime.config;
+  const { HOST, PORT, PAWL_REQUESTS_PER_SECOND } = runtime.config;
   const watchers = new Watchers(runtime);
   const listeners = new Listeners(runtime.signals);
-  const server = serverFor(createApp({ ...runtime, gatekeeper: new Gatekeeper(runtime), watchers, listeners }));
+  const rates = new Rates(PAWL_REQUESTS_PER_SECOND);
+  const gatekeeper = new Gatekeeper(runtime, rates);
+  const server = serverFor(createApp({ ...runtime, gatekeeper, rates, bodies: new Bodies(), watchers, listeners }));
   server.listen({ host: HOST, port: PORT, backlog: 4_096 });
   await once(server, "listening").catch((error) => {
     watchers.close();
@@ -52,5 +57,6 @@ function serverFor(app: Express): Server {
   class Response<Of extends IncomingMessage> extends ServerResponse<Of> {}
   app.request = Object.setPrototypeOf(Request.prototype, app.request);
   app.response = Object.setPrototypeOf(Response.prototype, app.response);
-  return createServer({ keepAliveTimeout: KEEP_ALIVE_MS, IncomingMessage: Request, ServerResponse: Response }, app);
+  const settings = { keepAliveTimeout: KEEP_ALIVE_MS, maxHeaderSize: LIMITS.headerBytes };
+  return createServer({ ...settings, IncomingMessage: Request, ServerResponse: Response }, app);
 }

@@ -1,3 +1,4 @@
+import { weightOf } from "../json.ts";
 import { alarmsOf } from "../run/asking.ts";
 import type { Command } from "../run/commands.ts";
 import type { Entry, EntryOf, Happening } from "../run/entries.ts";
@@ -66,7 +67,7 @@ export class Journal {
     const entries = await reading;
 
     const journal = new Journal(runtime, startRun(startOf(stored, await plans.get(stored.plan))), manner);
-    journal.size = stored.input.length;
+    journal.size = weightOf(stored.input);
     journal.settledAt = stored.seq;
     await journal.#take(entries.slice(0, manner.upTo));
     return journal;

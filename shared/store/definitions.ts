@@ -78,13 +78,13 @@ export class Definitions {
       .exec();
   }
 
-  page(shelf: Shelf, afterName: string, limit: number): Promise<DefinitionDocument[]> {
+  page(shelf: Shelf, afterName: string, limit: number): AsyncIterable<DefinitionDocument> {
     return this.#model
       .find({ ...shelf, name: { $gt: afterName } })
       .sort({ name: 1 })
       .limit(limit)
       .lean()
-      .exec();
+      .cursor({ batchSize: limit });
   }
 
   async create(shelf: Shelf, content: Content): Promise<DefinitionDocument | "name taken"> {

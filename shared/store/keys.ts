@@ -1,5 +1,6 @@
 import { createHash, randomBytes } from "node:crypto";
 import type { Model } from "mongoose";
+import { batcher } from "../batcher.ts";
 import { newId } from "../ids.ts";
 import type { KeyDocument } from "./documents.ts";
 
@@ -21,12 +22,13 @@ export class Keys {
     return key;
   }
 
-  findLive(key: string): Promise<KeyDocument | null> {
-    return this.#model
-      .findOne({ hash: hashOf(key), revokedAt: { $exists: false } })
-      .lean()
-      .exec();
-  }
+  /** Look-ups share one query, so a flood of wrong keys takes no more than one of MongoDB's connections. */
+  readonly findLive = batcher(async (keys: string[]): Promise<(KeyDocument | undefined)[]> => {
+    const hashes = keys.map(hashOf);
+    const found = await this.#model.find({ hash: { $in: hashes }, revokedAt: { $exists: false } }).lean();
+    const byHash = new Map(found.map((key) => [key.hash, key]));
+    return hashes.map((hash) => byHash.get(hash));
+  });
 
   list(org?: string): Promise<KeyDocument[]> {
     return this.#model

@@ -3,9 +3,9 @@ import type { Model } from "mongoose";
 import { Refusal } from "../errors.ts";
 import { derivedId } from "../ids.ts";
 import { parseStored, toJson } from "../json.ts";
+import { LIMITS } from "../limits.ts";
 import type { Plan } from "../workflow/plan.ts";
 import type { TextDocument } from "./documents.ts";
-import { fitsInDocument } from "./mongo.ts";
 
 /** Room for the largest plan, or for about a thousand small ones. */
 const CACHED_CHARACTERS = 32_000_000;
@@ -32,8 +32,11 @@ export class Plans {
   /** Stores the plan if it is new, and gives its id. */
   async pin(org: string, plan: Plan): Promise<string> {
     const text = toJson(plan);
-    if (!fitsInDocument({ text }))
-      throw new Refusal("too_large", "The workflow and its actions are over 16 MB together: split it into workflows.");
+    if (Buffer.byteLength(text) > LIMITS.planBytes)
+      throw new Refusal(
+        "too_large",
+        `The workflow and its actions are over ${LIMITS.planBytes} bytes together: split it into workflows.`,
+      );
     const id = derivedId("plan", org, text);
     if (!this.#cache.has(id)) await this.#model.updateOne({ _id: id }, { $setOnInsert: { text } }, { upsert: true });
     return id;

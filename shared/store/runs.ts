@@ -22,11 +22,13 @@ export type RunRow = Omit<RunDocument, "input">;
 
 export type PlaceInLine = Pick<RunDocument, "_id" | "seq" | "isWaitingInLine">;
 
+type Asking = Pick<RunDocument, "_id" | "askedAt" | "approvals">;
+
 export const ORDER_IN_LINE = { createdAt: 1, "batch.row": 1, _id: 1 } as const;
 const PLACE = { seq: 1, isWaitingInLine: 1 };
 const ENDS: Status[] = ["completed", "failed", "cancelled", "condition_not_met"];
 
-type SortKey = "createdAt" | "askedAt" | "dueAt";
+type SortKey = "createdAt" | "dueAt";
 type Filter = mongo.Filter<RunDocument>;
 
 const OPTIONAL_FIELDS = ["error", "dueAt", "approvals", "askedAt", "inLine", "isWaitingInLine"] as const;
@@ -93,8 +95,12 @@ export class Runs {
   }
 
   /** The runs with open approvals, longest waiting first. */
-  asking(org: string, after: Bookmark | undefined, limit: number): Promise<RunRow[]> {
-    return this.#page({ org, askedAt: { $gte: 0 } }, "askedAt", 1, after, limit);
+  asking(org: string, after: Bookmark | undefined, limit: number): AsyncIterable<Asking> {
+    const page = { key: "askedAt", order: 1, after, limit } as const;
+    return findPage(this.#collection, { org, askedAt: { $gte: 0 } }, page).project<Asking>({
+      askedAt: 1,
+      approvals: 1,
+    });
   }
 
   /** Those of `ids` that are there and have not ended. */
@@ -138,7 +144,7 @@ export class Runs {
 
   #page(filter: Filter, key: SortKey, order: 1 | -1, after: Bookmark | undefined, limit: number): Promise<RunRow[]> {
     return findPage(this.#collection, filter, { key, order, after, limit })
-      .project<RunRow>({ input: 0, result: 0, earlier: { $slice: -1 } })
+      .project<RunRow>({ input: 0, result: 0, approvals: 0, earlier: { $slice: -1 } })
       .toArray();
   }
 }

@@ -81,7 +81,7 @@ const KINDS: { [Name in Callable["kind"]]: Kind<Extract<Callable, { kind: Name }
   },
   web_search: {
     placeholders: () => ["query"],
-    implied: { type: "string", minLength: 1, maxLength: 400, description: "What to search for." },
+    implied: { type: "string", minLength: 1, maxLength: LIMITS.queryCharacters, description: "What to search for." },
     repeatable: () => true,
     problems: checkSearchAction,
     preview: (action, args) => `Search ${action.engine} for: ${args.query}`,

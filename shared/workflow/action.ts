@@ -35,7 +35,7 @@ const common = {
 const httpAction = z.strictObject({
   ...common,
   kind: z.literal("http"),
-  url: z.string().min(1).max(8_192),
+  url: z.string().min(1).max(LIMITS.urlCharacters),
   http_method: z.string().toUpperCase().pipe(z.enum(METHODS)),
   headers: z.record(z.string(), z.string()).optional(),
   body: json.optional(),
@@ -62,7 +62,7 @@ export const searchAction = z.strictObject({
   parameters: z.never("has no use in a web_search, whose one parameter is query: remove it").optional(),
   engine: z.enum(["searxng", "brave", "tavily"]),
   url: baseUrl
-    .max(8_192)
+    .max(LIMITS.urlCharacters)
     .refine((text) => !text.includes("{{"), "takes no placeholder: Pawl adds the engine's path and the query")
     .optional()
     .describe("The base, before the engine's own path."),

@@ -40,7 +40,7 @@ const channels = z.array(channel).max(LIMITS.channels);
 const seconds = z
   .number()
   .positive()
-  .max(366 * 86_400);
+  .max(LIMITS.approvalDays * 86_400);
 
 /** Who is asked, and for how long. */
 const delivery = {

@@ -2,15 +2,17 @@ import { z } from "zod";
 import { invalid, type Problem } from "../errors.ts";
 import { isObject, type Json, type JsonObject } from "../json.ts";
 import { LIMITS } from "../limits.ts";
-import { HOUR_MS } from "../time.ts";
 
 const NOT_BUILT = "is not supported by this version of Pawl";
 
 export const name = z.string().regex(/^[a-zA-Z0-9_-]{1,64}$/, "must be 1 to 64 letters, digits, _ or -");
 export const modelName = z.string().min(1).max(256);
-export const timeoutMs = z.int().min(1).max(HOUR_MS);
 export const temperature = z.number().min(0).max(2).optional();
 export const maxTokens = z.int().min(1).optional();
+export const timeoutMs = z
+  .int()
+  .min(1)
+  .max(LIMITS.timeoutSeconds * 1000);
 
 export const isAddress = (text: string): boolean => /^https?:\/\/[^/@]+(\/|$)/i.test(text) && URL.canParse(text);
 export const ADDRESS_RULE = "must be an http:// or https:// address with no password in it";

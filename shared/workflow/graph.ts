@@ -22,7 +22,7 @@ const edge = z.strictObject({
 });
 
 export const nodeList = z.array(node).max(LIMITS.steps);
-export const edgeList = z.array(edge).max(10 * LIMITS.steps);
+export const edgeList = z.array(edge).max(LIMITS.edges);
 
 export type Node = z.output<typeof node>;
 export type Edge = z.output<typeof edge>;

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { LIMITS } from "../limits.ts";
 import { ADDRESS_RULE, isAddress, name, unsupported } from "./fields.ts";
 
 export const WEBHOOK_EVENTS = [
@@ -17,7 +18,7 @@ export const webhookSchema = z.strictObject({
   name: name.optional().describe("Generated if it is left out."),
   url: z
     .string()
-    .max(8_192)
+    .max(LIMITS.urlCharacters)
     .refine(isAddress, ADDRESS_RULE)
     .refine((text) => !/orgconfig:|\{\{/.test(text), "takes no secret or placeholder: write the address out"),
   events: z.array(z.enum(WEBHOOK_EVENTS, { error: ({ input }) => unsupported(input, WEBHOOK_EVENTS) })).min(1),

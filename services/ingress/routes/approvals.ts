@@ -27,27 +27,33 @@ import { paginate } from "../paging.ts";
 const byNumber = new Intl.Collator("en", { numeric: true });
 
 /** Approvals are stored with their runs, and a page can end in the middle of one run's. */
-async function waitingAfter(
+async function* waitingAfter(
   runs: Runs,
   org: string,
   after: Bookmark | undefined,
   limit: number,
-): Promise<{ since: number; view: ApprovalView }[]> {
+): AsyncGenerator<{ since: number; view: ApprovalView; size: number }> {
   const lastId = after?.[1] ?? "";
   const { runId } = splitGlobalId(lastId);
   // The start of an id sorts just before it, so that run is read again. It may have nothing left.
-  const asking = await runs.asking(org, after && [after[0], runId.slice(0, -1)], limit + 1);
-  return asking.flatMap(({ _id, askedAt = 0, approvals = "[]" }) =>
-    parseStored<ApprovalView[]>(approvals)
-      .filter(({ id }) => _id !== runId || byNumber.compare(id, lastId) > 0)
-      .map((view) => ({ since: askedAt, view })),
-  );
+  const asking = runs.asking(org, after && [after[0], runId.slice(0, -1)], limit + 1);
+  for await (const { _id, askedAt = 0, approvals = "[]" } of asking) {
+    const views = parseStored<ApprovalView[]>(approvals);
+    for (const view of views.filter(({ id }) => _id !== runId || byNumber.compare(id, lastId) > 0))
+      yield { since: askedAt, view, size: approvals.length / views.length };
+  }
 }
 
-async function openRunOf(context: Runtime, { org }: Caller, runId: string): Promise<Journal> {
+/** An approval's id starts with its run's. */
+async function openApproval(
+  context: Runtime,
+  { org }: Caller,
+  globalId: string,
+): Promise<{ journal: Journal; id: string }> {
+  const { runId, id } = splitGlobalId(globalId);
   const journal = await findRun(context, runId, org);
   if (!journal) throw noSuchApproval();
-  return journal;
+  return { journal, id };
 }
 
 export const approvalHandlers: Handlers<typeof approvalRoutes> = {
@@ -56,19 +62,19 @@ export const approvalHandlers: Handlers<typeof approvalRoutes> = {
       query,
       (after, limit) => waitingAfter(context.store.runs, caller.org, after, limit),
       ({ since, view }) => [since, view.id],
+      ({ size }) => size,
     );
     return { data: rows.map(({ view }) => view), next_cursor };
   },
 
   async get({ context, caller, params }) {
-    const { runId, id } = splitGlobalId(params.id);
-    const { run } = await openRunOf(context, caller, runId);
-    return viewApproval(run, approvalOf(run, id));
+    const { journal, id } = await openApproval(context, caller, params.id);
+    return viewApproval(journal.run, approvalOf(journal.run, id));
   },
 
   async review({ context, caller, params }) {
-    const { runId, id } = splitGlobalId(params.id);
-    const { run } = await openRunOf(context, caller, runId);
+    const { journal, id } = await openApproval(context, caller, params.id);
+    const { run } = journal;
     const approval = asOf(approvalOf(run, id), Date.now());
     const { title, reasoning, approve, reject, arguments: given } = brief(run, approval);
     return {
@@ -83,8 +89,8 @@ export const approvalHandlers: Handlers<typeof approvalRoutes> = {
   },
 
   async decide({ context, caller, params, body }) {
-    const { runId, id } = splitGlobalId(params.id);
-    const run = await change(context, await openRunOf(context, caller, runId), (found, now) =>
+    const { journal, id } = await openApproval(context, caller, params.id);
+    const run = await change(context, journal, (found, now) =>
       decide(found, approvalOf(found, id), body, caller.actor, now),
     );
     return viewApproval(run, approvalOf(run, id));

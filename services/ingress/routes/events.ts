@@ -6,8 +6,10 @@ import type { Delta } from "../../../shared/queue/signals.ts";
 import type { Run } from "../../../shared/run/state.ts";
 import { applyAndTell, openingEvents, type RunEvent } from "../../../shared/run/views/events.ts";
 import type { Caller } from "../auth.ts";
+import type { Body } from "../bodies.ts";
 import type { Checked, IngressContext } from "../handler.ts";
 import { openRun } from "../journals.ts";
+import { outOfRoom, type Place } from "../watchers.ts";
 
 const HEARTBEAT_MS = 15_000;
 /** A client that takes nothing for this long is cut off. It can resume. */
@@ -24,6 +26,7 @@ const HEADERS = {
 interface Asking {
   context: IngressContext;
   caller: Caller;
+  sent: Body;
   request: Request;
   response: Response;
 }
@@ -35,6 +38,7 @@ export function streamEvents(checked: Checked<typeof runRoutes.events>): Promise
 /** One client's stream. Events are numbered as the fold tells them, so every ingress gives an event the same id. */
 export class EventStream {
   readonly #asking: Asking;
+  readonly #place: Place;
   /** Each with the number of the entry that it comes from. */
   readonly #untold: (RunEvent & { seq: number })[] = [];
   readonly #deltas: Delta[] = [];
@@ -49,6 +53,7 @@ export class EventStream {
   constructor(asking: Asking) {
     this.#asking = asking;
     this.#seen = lastEventId(asking.request);
+    this.#place = asking.context.watchers.takePlace(asking.caller.org, asking.response, asking.sent);
   }
 
   /** For a run that no worker has heard of yet, so that its first tokens are kept. The client has seen none of it. */
@@ -68,12 +73,14 @@ export class EventStream {
     response.setHeader("x-run-id", run.id);
     // A browser reconnects for ever unless it gets this status.
     if (run.outcome && this.#untold.findLastIndex(isDone) < this.#seen) return void response.writeHead(204).end();
+    // A request that has started its run is never refused, or it would be sent again.
+    if (!this.#listening && !this.#place.holds(journal)) throw outOfRoom();
     if (!run.outcome) await this.#listen(run.id);
     response.setTimeout(STALL_MS).writeHead(200, HEADERS).flushHeaders();
     response.on("drain", () => this.#pump());
     this.#run = run;
 
-    for await (const _ of context.watchers.follow(journal, response)) {
+    for await (const _ of context.watchers.follow(journal, this.#place)) {
       this.#pump();
       if (response.writableEnded) return;
       if (this.#hasRoom && Date.now() - this.#lastWrite >= HEARTBEAT_MS) this.#write(": waiting");

@@ -9,6 +9,7 @@ import { pinAction } from "../../../shared/runtime/pin-action.ts";
 import { type Pinned, pinAgent, pinOfRepeat, pinWorkflow } from "../../../shared/runtime/pinning.ts";
 import type { RunDocument } from "../../../shared/store/documents.ts";
 import type { Caller } from "../auth.ts";
+import type { Body } from "../bodies.ts";
 import type { Handlers, IngressContext } from "../handler.ts";
 import { briefly, inFull, openRun } from "../journals.ts";
 import { EventStream } from "./events.ts";
@@ -21,6 +22,7 @@ interface Submission {
   query: { tag?: string; priority?: "normal" | "low"; previous_run_id?: string };
   /** What its Idempotency-Key is unique in, if it has no workflow. */
   keyScope?: string;
+  sent: Body;
   request: Request;
   response: Response;
 }
@@ -85,13 +87,14 @@ async function start(
   input: JsonObject,
   waitSeconds: number,
 ): Promise<Accepted> {
-  const { context, caller, response } = submission;
+  const { context, caller, sent, response } = submission;
+  const place = waitSeconds > 0 && context.watchers.takePlace(caller.org, response, sent);
   const { id, isNew } = await accept(submission, pinned, input);
-  if (isNew && waitSeconds === 0) return briefly(id, "running");
+  if (isNew && !place) return briefly(id, "running");
 
   const journal = await openRun(context, caller, id);
-  if (waitSeconds === 0) return briefly(id, statusOf(journal.run));
-  for await (const _ of context.watchers.follow(journal, response, Date.now() + waitSeconds * 1000)) {
+  if (!place) return briefly(id, statusOf(journal.run));
+  for await (const _ of context.watchers.follow(journal, place, Date.now() + waitSeconds * 1000)) {
     if (statusOf(journal.run) !== "running") break;
   }
   return inFull(context, journal.run);

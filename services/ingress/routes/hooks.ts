@@ -18,6 +18,7 @@ export const receiveHook: Handler<typeof triggerRoutes.receive> = async (checked
   const scheme = SCHEMES[trigger.scheme];
   const arrival: Arrival = { bytes: body, header: (name) => request.get(name) ?? "", queryToken: query.token };
   if (!scheme.isGenuine(arrival, secret, Date.now())) throw new Refusal("unauthorized", scheme.refusal);
+  context.rates.count("trigger", id);
 
   // What starts no run is still a success, or the sender would try it again for days.
   response.status(200);

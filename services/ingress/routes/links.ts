@@ -7,9 +7,8 @@ import { editableFields } from "../../../shared/review/edits.ts";
 import type { Html } from "../../../shared/review/html.ts";
 import { asOf, type Reply } from "../../../shared/run/commands.ts";
 import { viewApproval } from "../../../shared/run/views/approval.ts";
-import type { Runtime } from "../../../shared/runtime/runtime.ts";
 import { visible } from "../../../shared/text.ts";
-import type { Handlers } from "../handler.ts";
+import type { Handlers, IngressContext } from "../handler.ts";
 import { approvalPage, fieldName } from "../pages/approval.ts";
 import { messagePage } from "../pages/layout.ts";
 import { decideAs, findInvitation, type Invitation, wordsIn } from "../reviewers.ts";
@@ -44,8 +43,9 @@ export const linkHandlers: Handlers<Pick<typeof reviewerRoutes, "show" | "submit
   },
 };
 
-async function follow(context: Runtime, token: string): Promise<Invitation> {
+async function follow(context: IngressContext, token: string): Promise<Invitation> {
   const reference = context.links.referenceIn(token);
+  if (reference) context.rates.count("link", reference);
   const invitation = reference && (await findInvitation(context, reference, undefined));
   if (!invitation)
     throw new Refusal("not_found", "This link is not valid. If you copied it, check that you have all of it.");

@@ -29,6 +29,7 @@ export const takeInteraction: Handler<typeof reviewerRoutes.slack> = async ({
   request,
 }) => {
   const vault = await verifySlack(context, org, request, body);
+  context.rates.count("Slack app", `slack ${org}`);
   const interaction = readInteraction(body);
   if (!interaction) return undefined;
 

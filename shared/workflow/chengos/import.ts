@@ -16,7 +16,7 @@ const node = z.object({
 });
 const edge = z.object({ sourceNode: z.string(), targetNode: z.string(), targetPort: z.string().nullish() });
 const exported = z.object({
-  definition: z.object({ nodes: z.array(node).max(LIMITS.steps), edges: z.array(edge).max(10 * LIMITS.steps) }),
+  definition: z.object({ nodes: z.array(node).max(LIMITS.steps), edges: z.array(edge).max(LIMITS.edges) }),
 });
 
 type Node = z.output<typeof node>;
