@@ -21,7 +21,11 @@ const EITHER_ROLE = {
   LOG_LEVEL: "from trace to fatal, or silent",
 } satisfies Meanings;
 
-const INGRESS = { PORT: "the API's port (default: 3009)", ...EITHER_ROLE } satisfies Meanings;
+const INGRESS = {
+  PORT: "the API's port (default: 3009)",
+  PAWL_REQUESTS_PER_SECOND: "what one key or trigger may send to it",
+  ...EITHER_ROLE,
+} satisfies Meanings;
 
 const WORKER = {
   ...EITHER_ROLE,
