@@ -1,7 +1,7 @@
-import { once } from "node:events";
-import { type AddressInfo, connect, createServer, type Socket } from "node:net";
+import { connect, createServer, type Socket } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 import { LOOPBACK } from "../../infra/stores/catalogue.ts";
+import { listen } from "../support/loopback.ts";
 import { latch } from "../support/world.ts";
 
 /** The network between one process and one server. What it holds back still arrives, even after its sender has given up. */
@@ -32,7 +32,7 @@ export async function startLink(targetPort: number) {
     carry(client, upstream);
     carry(upstream, client);
   });
-  await once(server.listen(0, LOOPBACK), "listening");
+  const { port } = await listen(server);
 
   function cut() {
     isCut = true;
@@ -41,7 +41,7 @@ export async function startLink(targetPort: number) {
 
   return {
     targetPort,
-    port: (server.address() as AddressInfo).port,
+    port,
     connections: () => sockets.size / 2,
     cut,
     slow() {

@@ -1,6 +1,6 @@
-import { vi } from "vitest";
 import type { TestApp } from "./app.ts";
 import type { Wire } from "./valid-history.ts";
+import { soon } from "./waiting.ts";
 
 /** Defines the provider `lab` on the world's model, and gives what makes a step use it. */
 export async function labProvider(app: TestApp, fields = {}, model = "m1") {
@@ -26,10 +26,9 @@ export function lastHistory(app: TestApp): Wire[] {
   return (body.messages ?? body.input).slice(2);
 }
 
-/** The run's status, once `holds` is true of it. Unlike `expect.poll`, this works in concurrent tests. */
+/** The run's status, once `holds` is true of it. */
 export function statusWhen(app: TestApp, runId: string, holds: (run: Wire) => boolean): Promise<Wire> {
-  const look = () => app.status(runId).then((run) => holds(run) && run);
-  return vi.waitUntil(look, { interval: 20, timeout: 30_000 });
+  return soon(() => app.status(runId).then((run) => holds(run) && run));
 }
 
 export const ended = (app: TestApp, runId: string) =>

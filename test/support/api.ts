@@ -1,5 +1,6 @@
-import { expect, vi } from "vitest";
+import { expect } from "vitest";
 import type { Wire } from "./valid-history.ts";
+import { eventually } from "./waiting.ts";
 import { parse } from "./world.ts";
 
 export interface Event {
@@ -50,13 +51,12 @@ export function apiClient(url: string, auth: Record<string, string>) {
       (await ok("POST", `/workflows/${workflowId}/execute`, input)).run_id,
 
     /** The run's status, once it is one of these. */
-    async until(runId: string, ...wanted: string[]) {
-      const check = async () => {
+    until(runId: string, ...wanted: string[]) {
+      return eventually(async () => {
         const run = await status(runId);
         expect(wanted, JSON.stringify({ ...run, reasoning_trace: undefined })).toContain(run.status);
         return run;
-      };
-      return vi.waitFor(check, { interval: 20, timeout: 30_000 });
+      });
     },
 
     async *events(runId: string, lastEventId?: string): AsyncGenerator<Event> {

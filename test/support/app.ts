@@ -1,4 +1,3 @@
-import { randomUUID } from "node:crypto";
 import { pino } from "pino";
 import { expect, inject } from "vitest";
 import { startIngress } from "../../services/ingress/start.ts";
@@ -6,17 +5,16 @@ import { startWorker } from "../../services/worker/start.ts";
 import { readSettings, requiring } from "../../shared/config.ts";
 import { openRuntime } from "../../shared/runtime/runtime.ts";
 import { apiClient } from "./api.ts";
+import { borrowDatabase, databaseOn, newDatabaseName } from "./databases.ts";
 import { type Script, startWorld, type World } from "./world.ts";
 
 export const ORG = "acme";
 
 /** Settings for a Pawl with a database of its own, whose model, tools and Slack are the world's. */
 export function testEnv(world: World, { mongoUrl = inject("mongoUrl"), redisUrl = inject("redisUrl") } = {}) {
-  const database = new URL(mongoUrl);
-  database.pathname = `/test_${randomUUID().slice(0, 8)}`;
   return {
     PORT: "0",
-    MONGODB_URI: database.href,
+    MONGODB_URI: databaseOn(mongoUrl, newDatabaseName()),
     REDIS_URL: redisUrl,
     PAWL_SECRET: "a secret for tests, of 32 or more characters",
     OPENAI_BASE_URL: `${world.url}/v1`,
@@ -40,7 +38,8 @@ interface Options extends Script {
 /** An ingress and a worker in this process, on real stores, and the world around them. */
 export async function startTestApp({ env: extra, keyless = true, showLink, worker = true, ...script }: Options = {}) {
   const world = await startWorld(script);
-  const env = { ...testEnv(world), ...extra };
+  const database = extra?.MONGODB_URI || extra?.REDIS_URL ? undefined : await borrowDatabase();
+  const env = { ...testEnv(world), ...(database && { MONGODB_URI: database.uri }), ...extra };
   const config = { ...requiring(readSettings(env), "PAWL_SECRET", "MONGODB_URI", "REDIS_URL"), keyless, showLink };
   const logs: string[] = [];
   const log = pino({ level: "debug" }, { write: (line) => logs.push(line) });
@@ -95,6 +94,7 @@ export async function startTestApp({ env: extra, keyless = true, showLink, worke
       await world[Symbol.asyncDispose]();
       await Promise.all([ingress.stop(), stopWorkers()]);
       await runtime.close();
+      database?.giveBack();
       expect(world.problems).toEqual([]);
     },
   };

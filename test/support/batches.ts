@@ -1,6 +1,7 @@
-import { expect, vi } from "vitest";
+import { expect } from "vitest";
 import type { Api } from "./api.ts";
 import type { Wire } from "./valid-history.ts";
+import { eventually } from "./waiting.ts";
 
 export async function resultsOf({ send }: Api, batchId: string, query = ""): Promise<Wire[]> {
   const { status, text } = await send("GET", `/batches/${batchId}/results${query}`);
@@ -13,10 +14,9 @@ export async function resultsOf({ send }: Api, batchId: string, query = ""): Pro
 
 /** The batch, once it has these fields. */
 export function batchWhen({ ok }: Api, batchId: string, fields: object): Promise<Wire> {
-  const check = async () => {
+  return eventually(async () => {
     const batch = await ok("GET", `/batches/${batchId}`);
     expect(batch).toMatchObject(fields);
     return batch;
-  };
-  return vi.waitFor(check, { interval: 20, timeout: 30_000 });
+  });
 }

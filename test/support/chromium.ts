@@ -10,10 +10,21 @@ export function findChromium(): string | undefined {
   return found ?? undefined;
 }
 
+/** Chromium heeds only the last list of features, so this one repeats those of Playwright's that bear on the tests. */
+const FEATURES_OFF = [
+  // Pages for each window's own toolbar and a spare process, which cost more than the page under test.
+  "InitialWebUI,PreloadTopChromeWebUI,WebUIReloadButton,SpareRendererForSitePerProcess",
+  "WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIOmniboxFullPopup",
+  "AvoidUnnecessaryBeforeUnloadCheckSync,DestroyProfileOnBrowserClose,PaintHolding,ThirdPartyStoragePartitioning",
+  // These would go to the network.
+  "AimEnabled,HttpsFirstBalancedModeAutoEnable,HttpsUpgrades,LensOverlay,MediaRouter,NetworkTimeServiceQuerying",
+  "OptimizationHints,PreconnectToSearch",
+];
+
 /** It can reach only loopback. */
 export async function launchChromium(executablePath: string | undefined): Promise<Browser> {
   const args = ["--disable-gpu", "--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"];
   // Loaded here, since every run of the tests looks for the browser and few start it.
   const { chromium } = await import("playwright-core");
-  return chromium.launch({ executablePath, args });
+  return chromium.launch({ executablePath, args: [...args, `--disable-features=${FEATURES_OFF}`] });
 }

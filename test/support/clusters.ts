@@ -10,7 +10,7 @@ import { inject } from "vitest";
 import { LOOPBACK, MONGO, REDIS, type Store } from "../../infra/stores/catalogue.ts";
 import { findProgram } from "../../infra/stores/programs.ts";
 import { startServer } from "../../infra/stores/server.ts";
-import { eventually } from "./durability.ts";
+import { eventually } from "./waiting.ts";
 
 /** Paths. `identity` is a key and its certificate, which serves a server on loopback and a client alike. */
 export interface Certificates {

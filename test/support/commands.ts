@@ -5,7 +5,8 @@ import { mkdir, mkdtemp, symlink, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { promisify, stripVTControlCharacters } from "node:util";
 import { expect } from "vitest";
-import { scratch } from "./processes.ts";
+import { PAWL } from "./pawl.ts";
+import { COMPILE_CACHE, scratch } from "./processes.ts";
 
 /** A new folder with these files. */
 export async function folderOf(files: Record<string, string | Uint8Array>) {
@@ -41,15 +42,14 @@ export function typeErrorsIn(cwd: string): Promise<string> {
   );
 }
 
-const PAWL = new URL("../../dist/services/cli/pawl.js", import.meta.url);
 /** Pipes that say they are a terminal, since Node cannot open a real one. */
 const AS_TERMINAL =
   "data:text/javascript,process.stdin.isTTY=process.stderr.isTTY=true;process.stderr.hasColors=()=>false";
 
 /** The built `pawl` with someone at its keyboard, or with a pipe there. */
 export function pawlWithStdin(args: string[], env: Record<string, string>, { terminal = true } = {}) {
-  const child = spawn(process.execPath, [...(terminal ? ["--import", AS_TERMINAL] : []), PAWL.pathname, ...args], {
-    env,
+  const child = spawn(process.execPath, [...(terminal ? ["--import", AS_TERMINAL] : []), PAWL, ...args], {
+    env: { ...COMPILE_CACHE, ...env },
   });
   let screen = "";
   let read = 0;

@@ -1,15 +1,15 @@
-import { randomUUID } from "node:crypto";
 import { Queue } from "bullmq";
 import { Redis } from "ioredis";
 import mongoose from "mongoose";
-import { inject, vi } from "vitest";
+import { inject } from "vitest";
 import { QUEUE_NAME } from "../../shared/queue/jobs.ts";
 import { startTestApp } from "./app.ts";
+import { databaseOn, newDatabaseName } from "./databases.ts";
 import type { Wire } from "./valid-history.ts";
 import type { Received, Responder, Script } from "./world.ts";
 
-/** Unlike `expect.poll`, this belongs to no test, so concurrent tests can use it. */
-export const eventually = <T>(check: () => T | Promise<T>) => vi.waitFor(check, { timeout: 30_000, interval: 25 });
+export { eventually } from "./waiting.ts";
+export { databaseOn };
 
 /** How many turns the model has had in this conversation. */
 export const turnOf = ({ body }: Received): number =>
@@ -33,10 +33,6 @@ export function firstThen(first: Responder, later: object): Responder {
 
 export const hangs: Responder = () => {};
 
-export function databaseOn(serverUrl: string, name: string) {
-  return Object.assign(new URL(serverUrl), { pathname: `/${name}` }).href;
-}
-
 interface Options extends Script {
   mongoUrl?: string;
   redisUrl?: string;
@@ -48,12 +44,18 @@ interface Options extends Script {
 
 /** A test app with a view into its stores. */
 export async function startInspectedApp(options: Options = {}) {
-  const { mongoUrl = inject("mongoUrl"), redisUrl = inject("redisUrl"), via = mongoUrl, env, ...rest } = options;
-  const name = `test_${randomUUID().slice(0, 8)}`;
-  const app = await startTestApp({ ...rest, env: { MONGODB_URI: databaseOn(via, name), REDIS_URL: redisUrl, ...env } });
-  const mongo = new mongoose.mongo.MongoClient(mongoUrl);
-  const db = mongo.db(name);
-  const redis = new Redis(redisUrl, { maxRetriesPerRequest: null, retryStrategy: () => 100 }).on("error", () => {});
+  const { mongoUrl, redisUrl, via = mongoUrl, env, ...rest } = options;
+  const stores = {
+    ...(via && { MONGODB_URI: databaseOn(via, newDatabaseName()) }),
+    ...(redisUrl && { REDIS_URL: redisUrl }),
+  };
+  const app = await startTestApp({ ...rest, env: { ...stores, ...env } });
+  const mongo = new mongoose.mongo.MongoClient(mongoUrl ?? inject("mongoUrl"));
+  const db = mongo.db(app.runtime.store.name);
+  const redis = new Redis(redisUrl ?? inject("redisUrl"), { maxRetriesPerRequest: null, retryStrategy: () => 100 }).on(
+    "error",
+    () => {},
+  );
   const queue = new Queue(QUEUE_NAME, { connection: redis, prefix: app.runtime.redis.prefix }).on("error", () => {});
 
   const traceOf = (runId: string): Promise<Wire[]> =>

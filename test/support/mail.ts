@@ -1,10 +1,11 @@
 import { randomUUID } from "node:crypto";
-import { once } from "node:events";
-import { type AddressInfo, connect, createServer, type Socket } from "node:net";
-import { expect, inject, vi } from "vitest";
+import { connect, createServer, type Socket } from "node:net";
+import { expect, inject } from "vitest";
 import type { TestApp } from "./app.ts";
+import { listen } from "./loopback.ts";
 import { answers } from "./replies.ts";
 import type { Wire } from "./valid-history.ts";
+import { soon } from "./waiting.ts";
 import type { Responder } from "./world.ts";
 
 /** All tests share one mail server, so each has addresses of its own. */
@@ -12,7 +13,7 @@ export const newAddress = (name = "finance") => `${name}.${randomUUID().slice(0,
 
 export const byEmail = (...to: string[]) => [{ type: "email", to }];
 
-export const soon = <T>(find: () => T | Promise<T>) => vi.waitUntil(find, { interval: 25, timeout: 30_000 });
+export { soon };
 
 /** What a Mailpit has received, as a mail program would decode it. */
 export function mailbox({ url, apiUrl } = inject("mailpit")) {
@@ -56,9 +57,9 @@ export async function startSmtpProxy(moment: "greeting" | "receipt", meddle: () 
       client.write((isMoment && (await meddle())) || reply);
     });
   });
-  await once(server.listen(0, "127.0.0.1"), "listening");
+  const { host } = await listen(server);
   return {
-    env: { SMTP_URL: `smtp://127.0.0.1:${(server.address() as AddressInfo).port}` },
+    env: { SMTP_URL: `smtp://${host}` },
     connections: () => sockets.length,
     async [Symbol.asyncDispose]() {
       for (const socket of sockets) socket.destroy();
@@ -124,11 +125,7 @@ export async function startScene(
     paid: () => app.world.toolCalls.filter(({ headers }) => headers["idempotency-key"]?.includes(runId)),
     deliveries: async (): Promise<Wire[]> => (await app.status(runId)).deliveries,
     /** The run's status, once it is this. */
-    until: (status: string): Promise<Wire> =>
-      soon(async () => {
-        const run = await app.status(runId);
-        return run.status === status && run;
-      }),
+    until: (status: string): Promise<Wire> => app.until(runId, status),
   };
 }
 

@@ -5,13 +5,13 @@ import { once } from "node:events";
 import { rm } from "node:fs/promises";
 import { createServer, type IncomingMessage, request, type ServerResponse } from "node:http";
 import { createRequire } from "node:module";
-import type { AddressInfo } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { pipeline } from "node:stream";
 import { text } from "node:stream/consumers";
 import { NodeStreamableHTTPServerTransport, toNodeHandler } from "@modelcontextprotocol/node";
 import { createMcpHandler, McpServer } from "@modelcontextprotocol/server";
+import { listen } from "./loopback.ts";
 import type { Wire } from "./valid-history.ts";
 
 export const GENERATIONS = ["2025-11-25", "2026-07-28"] as const;
@@ -35,12 +35,11 @@ async function startFront(handle: Handler) {
     if (!front.intercept?.(seen, response)) await handle(incoming, response, seen);
   });
   server.on("connection", () => front.connections++);
-  await once(server.listen(0, "127.0.0.1"), "listening");
-  const { port } = server.address() as AddressInfo;
+  const { port, host, url } = await listen(server);
 
   const front = {
-    url: `http://127.0.0.1:${port}/mcp`,
-    host: `127.0.0.1:${port}`,
+    url: `${url}/mcp`,
+    host,
     connections: 0,
     requests: [] as Seen[],
     /** Takes the request if it gives something true. */

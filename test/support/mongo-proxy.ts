@@ -1,6 +1,6 @@
-import { once } from "node:events";
-import { type AddressInfo, connect, createServer, type Socket } from "node:net";
+import { connect, createServer, type Socket } from "node:net";
 import mongoose from "mongoose";
+import { listen } from "./loopback.ts";
 import type { Wire } from "./valid-history.ts";
 import { latch } from "./world.ts";
 
@@ -76,9 +76,8 @@ export async function startMongoProxy(mongoUrl: string) {
   }
 
   const server = createServer({ noDelay: true }, (client) => (isCut ? client.resetAndDestroy() : relay(client)));
-  await once(server.listen(0, "127.0.0.1"), "listening");
   const url = new URL(target);
-  url.port = `${(server.address() as AddressInfo).port}`;
+  url.port = `${(await listen(server)).port}`;
 
   return {
     url: url.href,

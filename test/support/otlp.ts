@@ -1,7 +1,6 @@
-import { once } from "node:events";
 import { createServer, type IncomingHttpHeaders } from "node:http";
-import type { AddressInfo } from "node:net";
 import { buffer } from "node:stream/consumers";
+import { listen } from "./loopback.ts";
 import type { Wire } from "./valid-history.ts";
 
 const plain = (value: Wire): Wire => value.arrayValue?.values.map(plain) ?? Object.values(value)[0];
@@ -21,8 +20,7 @@ export async function startCollector() {
     }
     response.end("{}");
   });
-  await once(server.listen(0, "127.0.0.1"), "listening");
-  const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
+  const { url } = await listen(server);
 
   /** The run's trace as indented names, each span below its parent and in the order of their starts. */
   function outlineOf(runId: string): string[] {

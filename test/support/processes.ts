@@ -1,17 +1,18 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
 import { join } from "node:path";
-import { fileURLToPath } from "node:url";
-import { inject, vi } from "vitest";
+import { inject } from "vitest";
+import { PAWL } from "./pawl.ts";
 import type { Wire } from "./valid-history.ts";
+import { eventually } from "./waiting.ts";
 import { parse } from "./world.ts";
-
-const PAWL = fileURLToPath(new URL("../../dist/services/cli/pawl.js", import.meta.url));
 
 type Env = Record<string, string | undefined>;
 
 /** Stands in for the user's data folder, so that no test finds a `pawl dev` of theirs. */
 export const scratch = inject("scratch");
+/** A fifth of a start is compiling. The first process that ends in good order saves that for the rest. */
+export const COMPILE_CACHE = { NODE_COMPILE_CACHE: join(scratch, "compiled") };
 const children: ChildProcess[] = [];
 
 export function killProcesses(): void {
@@ -24,7 +25,7 @@ export function spawnPawl(args: string[], env: Env) {
     /^(PATH|HOME|PAWL_CACHE_DIR|XDG_|DOCKER_)/.test(name),
   );
   const child = spawn(process.execPath, [PAWL, ...args], {
-    env: { ...Object.fromEntries(inherited), PAWL_DATA_DIR: join(scratch, "unused"), ...env },
+    env: { ...Object.fromEntries(inherited), PAWL_DATA_DIR: join(scratch, "unused"), ...COMPILE_CACHE, ...env },
     stdio: ["ignore", "pipe", "pipe"],
   });
   children.push(child);
@@ -48,14 +49,11 @@ export function spawnPawl(args: string[], env: Env) {
 
     /** The first match in what it has written, once there is one. */
     says: (pattern: RegExp) =>
-      vi.waitFor(
-        () => {
-          const match = pattern.exec(output.stdout) ?? pattern.exec(output.stderr);
-          if (!match) throw new Error(`pawl ${args[0]} never said ${pattern}:\n${output.stdout}${output.stderr}`);
-          return match;
-        },
-        { timeout: 60_000, interval: 20 },
-      ),
+      eventually(() => {
+        const match = pattern.exec(output.stdout) ?? pattern.exec(output.stderr);
+        if (!match) throw new Error(`pawl ${args[0]} never said ${pattern}:\n${output.stdout}${output.stderr}`);
+        return match;
+      }, 60_000),
 
     async [Symbol.asyncDispose]() {
       await stop("SIGKILL");

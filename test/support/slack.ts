@@ -1,9 +1,10 @@
 import { createHmac, randomUUID } from "node:crypto";
-import { afterAll, expect, vi } from "vitest";
+import { afterAll, expect } from "vitest";
 import type { Api } from "./api.ts";
 import { ORG } from "./app.ts";
 import { messageProblems, modalProblems, nodesIn } from "./slack-limits.ts";
 import type { Wire } from "./valid-history.ts";
+import { soon } from "./waiting.ts";
 import { fails, parse, type Responder, startWorld } from "./world.ts";
 
 export const BOT_TOKEN = "xoxb-made-up-for-tests";
@@ -136,8 +137,6 @@ export async function startSlack() {
     const where = { team: null, channel: { id: channel }, message: { ts } };
     return { type: "block_actions", user: { id: user }, ...where, trigger_id, actions: [button] };
   }
-
-  const soon = <T>(find: () => T) => vi.waitUntil(find, { interval: 10, timeout: 30_000 });
 
   return {
     env: { SLACK_API_URL: `${server.url}/api/` },

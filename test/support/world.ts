@@ -1,7 +1,7 @@
 import { EventEmitter, once } from "node:events";
 import { createServer, type IncomingHttpHeaders, type ServerResponse } from "node:http";
-import type { AddressInfo } from "node:net";
 import { text } from "node:stream/consumers";
+import { listen } from "./loopback.ts";
 import { historyProblem, type Wire } from "./valid-history.ts";
 
 export interface Received {
@@ -60,12 +60,11 @@ export async function startWorld({ replies = [], tool = () => ({ ok: true }) }: 
     if (value !== undefined) response.setHeader("content-type", "application/json").end(JSON.stringify(value));
   });
   server.keepAliveTimeout = 120_000;
-  await once(server.listen({ port: 0, host: "127.0.0.1", backlog: 4096 }), "listening");
-  const host = `127.0.0.1:${(server.address() as AddressInfo).port}`;
+  const { host, url } = await listen(server);
 
   return {
     host,
-    url: `http://${host}`,
+    url,
     modelRequests,
     toolCalls,
     problems,

@@ -16,20 +16,25 @@ const { seed, minutes, pace } = program
   .parse()
   .opts<{ seed: number; minutes: number; pace: number }>();
 
-/** Enough to fill each process's cache of 1,000 plans, which is the slowest to reach its bound. */
-const WARM_UP_REVISIONS = 2_000;
+/** Enough to fill each process's cache of about 1,000 plans, which is the slowest to reach its bound. */
+const WARM_UP_REVISIONS = 1_300;
 const WARM_UP_PACE = 12;
 const CALLERS = 40;
-const SAMPLE_EVERY_MS = 10_000;
+const STRETCH_MS = 15_000;
 
 let until = Number.POSITIVE_INFINITY;
+/** While a sample is taken no errand starts, so a slow machine gathers no backlog either. */
+let sampling: Promise<Sample> | undefined;
 
-/** Gives callers their turns at an even pace, until the soak is over. Turns that a slow machine missed are not made up for. */
+/** Gives callers their turns at an even pace, until the soak is over. */
 function turns(perSecond: () => number): () => Promise<boolean> {
-  let next = 0;
+  let last = Promise.resolve();
   return async () => {
-    next = Math.max(next + 1_000 / perSecond(), Date.now());
-    await sleep(Math.max(Math.min(next, until) - Date.now(), 0));
+    last = last.then(async () => {
+      if (Date.now() < until) await sleep(1_000 / perSecond());
+      await sampling;
+    });
+    await last;
     return Date.now() < until;
   };
 }
@@ -45,10 +50,11 @@ await runTrial(async (dir, defer) => {
   console.log(`Seed ${seed}: a warm-up of ${WARM_UP_REVISIONS} changed definitions, and then ${minutes} minutes`);
   const samples: Sample[] = [];
   for (let taken = 0; Date.now() < until; taken++) {
-    const sample = await takeSample(stage.cluster);
-    if (taken % 6 === 0) console.log(`  ${isWarm() ? "soaking" : "warming"}: ${inBrief(sample)}`);
+    await sleep(STRETCH_MS);
+    sampling = takeSample(stage.cluster);
+    const sample = await sampling;
+    if (taken % 4 === 0) console.log(`  ${isWarm() ? "soaking" : "warming"}: ${inBrief(sample)}`);
     if (isWarm() && samples.push(sample) === 1) until = Date.now() + minutes * 60_000;
-    await sleep(SAMPLE_EVERY_MS);
   }
   await load;
   await tenants.stopSchedules();

@@ -1,4 +1,5 @@
 // What could grow, and by how much it may differ between two stretches of a soak without having grown.
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Cluster } from "../cluster.ts";
 
 /** Each is well under what one object, socket, timer or key left behind by one run in ten would add in 30 minutes. */
@@ -20,7 +21,16 @@ export type Sample = Record<string, Partial<Record<Measure, number>>>;
 
 const MB = 2 ** 20;
 
-export async function takeSample({ ingresses, workers, redis }: Cluster): Promise<Sample> {
+/** The runs of schedules keep coming. */
+const RUNS_AT_REST = 5;
+const LONGEST_WAIT_MS = 60_000;
+
+/** Once the runs under way have ended, so that what is left does not depend on how fast the machine is. */
+export async function takeSample({ ingresses, workers, redis, database }: Cluster): Promise<Sample> {
+  const underWay = () => database.collection("runs").countDocuments({ dueAt: { $exists: true } });
+  const giveUpAt = Date.now() + LONGEST_WAIT_MS;
+  while ((await underWay()) > RUNS_AT_REST && Date.now() < giveUpAt) await sleep(250);
+
   const sample: Sample = {};
   for (const { member, links, probe } of [...ingresses, ...workers]) {
     const { heap, rss, descriptors, timers } = await probe();
