@@ -134,6 +134,7 @@ test("a number is read however it is written, unless that is ambiguous", () => {
     "007": 7,
     " +1.50 ": 1.5,
     "-,5": -0.5,
+    "\u22124,5": -4.5,
     "0,125": 0.125,
     "1.234": 1.234,
     "1\u00a0234": 1234,

@@ -6,6 +6,8 @@ const NUMBER = /^([+-]?)(?=[.,]?\d)0*([1-9]\d*)?(?:[.,](\d+))?(e[+-]?\d+)?$/i;
 const MAY_BE_THOUSANDS = /^[+-]?[1-9]\d{0,2}([.,])\d{3}$/;
 /** Groups of three, and a fraction after another mark. */
 const GROUPED = /^[+-]?[1-9]\d{0,2}([.,' ])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d+)?$/;
+/** As Swedish and Finnish sheets write it. */
+const TYPESET_MINUS = "\u2212";
 const TRUTHS = new Map(Object.entries({ true: true, false: false, yes: true, no: false, 1: true, 0: false }));
 
 /** Undefined for an empty cell that is not text. Throws what is wrong with it. */
@@ -13,7 +15,7 @@ export function valueOfCell(cell: string, type: InputField["type"], separator: s
   if (!type) return cell;
   const text = cell.trim();
   if (text === "") return undefined;
-  if (type === "number") return numberIn(text.normalize("NFKC"), separator);
+  if (type === "number") return numberIn(text.normalize("NFKC").replace(TYPESET_MINUS, "-"), separator);
   const value = type === "boolean" ? TRUTHS.get(text.toLowerCase()) : tryParse(text, parseUnambiguous);
   if ({ boolean: value !== undefined, array: Array.isArray(value), object: isObject(value) }[type]) return value;
   throw new Error(type === "boolean" ? "must be true or false" : `must be a JSON ${type}`);
