@@ -3,7 +3,7 @@ import type { Command } from "commander";
 import type { Settings } from "../../shared/config.ts";
 
 type Setting = Exclude<keyof Settings, `OTEL_${string}`> | "OTEL_*" | "PAWL_CACHE_DIR" | "PAWL_URL" | "PAWL_API_KEY";
-export type Meanings = Partial<Record<Setting, string>>;
+type Meanings = Partial<Record<Setting, string>>;
 
 const EITHER_ROLE = {
   MONGODB_URI: "the MongoDB that holds the runs (needed)",

@@ -40,7 +40,7 @@ export class PawlError extends Error {
 
 /** Whether the same call may succeed later. */
 export const mayPass = (error: unknown): error is PawlError =>
-  error instanceof PawlError && (error.status === 0 || error.status === 429 || error.status >= 500);
+  error instanceof PawlError && (error.code === "unreachable" || error.status === 429 || error.status >= 500);
 
 /** The arguments of any call. The other fields are the path's parameters. */
 export interface Given {

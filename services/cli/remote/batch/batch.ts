@@ -18,7 +18,7 @@ import { addRows, checkRows, patiently } from "./submit.ts";
 
 const LOOK_EVERY_MS = 1_000;
 
-export interface BatchOptions {
+interface BatchOptions {
   out?: string;
   limit?: number;
   label?: string;
