@@ -21,6 +21,10 @@ export function isObject(value: unknown): value is JsonObject {
 export const asObject = (value: Json | undefined): JsonObject => (isObject(value) ? value : {});
 export const asString = (value: Json | undefined): string => (typeof value === "string" ? value : "");
 
+/** The fields that are not undefined. */
+export const withoutGaps = (fields: object): JsonObject =>
+  Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== undefined));
+
 const parseNumber = (text: string): number | RawJson => (isSafeNumber(text) ? Number(text) : new RawJson(text));
 
 const keepLast = ({ newValue }: { newValue: unknown }): unknown => newValue;
