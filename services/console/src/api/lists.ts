@@ -1,6 +1,7 @@
 import { keepPreviousData, type UseQueryResult, useQuery } from "@tanstack/react-query";
 import { useState } from "react";
-import { api, everyRow } from "./client.ts";
+import { everyRow } from "../../../../shared/client/assemble.ts";
+import { api } from "./client.ts";
 
 export type PageOf<Row> = { data: Row[]; next_cursor: string | null };
 export type List<Row> = (given: { query: { cursor?: string; limit: number } }) => Promise<PageOf<Row>>;

@@ -10,6 +10,7 @@ import { refresh } from "../api/queries.ts";
 import { useCan } from "../api/session.ts";
 import { Badge } from "../ui/badge.tsx";
 import { Button } from "../ui/button.tsx";
+import { Captioned } from "../ui/captioned.tsx";
 import { Disclosure } from "../ui/disclosure.tsx";
 import { Field, Input, Textarea } from "../ui/field.tsx";
 import { CodeBlock } from "../ui/json-view.tsx";
@@ -25,7 +26,7 @@ type Review = Reply<typeof api.approvals.review>;
 const ARMING_MS = 500;
 
 interface CardProps {
-  approval: Pick<ApprovalView, "id">;
+  id: string;
   /** Its place in a list of cards. */
   position?: number;
   /** Takes the keys Shift+A, Shift+R and E. At most one card on a page may. */
@@ -34,7 +35,7 @@ interface CardProps {
 }
 
 /** One approval, with all that its reviewer needs and the means to decide it. Once it is decided, it says how. */
-export function ApprovalCard({ approval: { id }, ...rest }: CardProps): ReactNode {
+export function ApprovalCard({ id, ...rest }: CardProps): ReactNode {
   const review = useQuery({
     queryKey: ["approvals", id],
     queryFn: () => api.approvals.review({ id }),
@@ -44,12 +45,7 @@ export function ApprovalCard({ approval: { id }, ...rest }: CardProps): ReactNod
   return <Loaded query={review}>{(data) => <Card key={id} review={data} {...rest} />}</Loaded>;
 }
 
-function Card({
-  review,
-  position = 0,
-  shortcuts,
-  onDecided,
-}: Omit<CardProps, "approval"> & { review: Review }): ReactNode {
+function Card({ review, position = 0, shortcuts, onDecided }: Omit<CardProps, "id"> & { review: Review }): ReactNode {
   const { approval, title, reasoning } = review;
   const { id, kind, status, options = [], request, urgency } = approval;
   const [typed, setTyped] = useState<Map<string, string>>();
@@ -101,10 +97,9 @@ function Card({
       <div className="approval-body stack">
         <p className="prose">{visible(approval.question)}</p>
         {reasoning && (
-          <div className="stack tight">
-            <span className="caption">What the agent said</span>
+          <Captioned caption="What the agent said">
             <blockquote className="prose">{reasoning}</blockquote>
-          </div>
+          </Captioned>
         )}
         {fixed.length > 0 && (
           <dl className="facts arguments">

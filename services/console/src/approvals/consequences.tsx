@@ -1,5 +1,6 @@
 import type { ReactNode } from "react";
 import type { api, Reply } from "../api/client.ts";
+import { Captioned } from "../ui/captioned.tsx";
 import { CodeBlock } from "../ui/json-view.tsx";
 import { Notice } from "../ui/states.tsx";
 
@@ -22,10 +23,9 @@ export function Consequences({ review }: { review: Reply<typeof api.approvals.re
         </p>
         <p>If nobody decides in time, the run fails.</p>
         {approval.idempotency_key && (
-          <>
-            <span className="caption">This call's Idempotency-Key</span>
+          <Captioned caption="This call's Idempotency-Key">
             <CodeBlock text={approval.idempotency_key} />
-          </>
+          </Captioned>
         )}
       </div>
     </Notice>

@@ -15,7 +15,7 @@ export function Decision({ approval }: { approval: ApprovalView }): ReactNode {
   const { status, decided_by, channel = "", decided_at, answer, comment, changes = {} } = approval;
   const Icon = status === "approved" ? UserCheck : UserX;
   return (
-    <div className="decision small">
+    <div className="remark small">
       <Icon className="toned" data-tone={status === "approved" ? "success" : "danger"} />
       <div className="grow prose">
         <p>

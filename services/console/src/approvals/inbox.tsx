@@ -82,7 +82,7 @@ export default function Inbox({ id }: { id?: string }): ReactNode {
                   <Link className="back" to="/approvals">
                     <ChevronLeft /> All that wait
                   </Link>
-                  <ApprovalCard approval={{ id }} shortcuts onDecided={moveOn} />
+                  <ApprovalCard id={id} shortcuts onDecided={moveOn} />
                   <Context runId={rows[at]?.run_id} />
                 </div>
               )}

@@ -12,10 +12,10 @@ import { nameOf } from "../runs/summary.ts";
 import { StatusBadge } from "../ui/badge.tsx";
 import { Button } from "../ui/button.tsx";
 import { ConfirmButton } from "../ui/confirm-button.tsx";
-import { formatCost, formatCount } from "../ui/format.ts";
+import { formatCount } from "../ui/format.ts";
 import { Page } from "../ui/page.tsx";
 import { EmptyState, Loaded } from "../ui/states.tsx";
-import { Stats } from "../ui/stats.tsx";
+import { Stats, spending } from "../ui/stats.tsx";
 import { Tabs } from "../ui/tabs.tsx";
 import { downloadResults, type Kind } from "./download.ts";
 import { Progress } from "./progress.tsx";
@@ -41,11 +41,10 @@ export default function BatchPage({ id }: { id: string }): ReactNode {
                 { label: "Failed", value: formatCount(batch.counts.failed) },
                 { label: "Running", value: formatCount(batch.counts.running) },
                 { label: "Paused", value: formatCount(batch.counts.paused), to: "/approvals" },
-                { label: "Tokens", value: formatCount(batch.total_tokens) },
-                { label: "Cost", value: batch.cost_usd === null ? "No price" : formatCost(batch.cost_usd) },
+                ...spending(batch),
               ]}
             />
-            {batch.approval_id && <ApprovalCard approval={{ id: batch.approval_id }} />}
+            {batch.approval_id && <ApprovalCard id={batch.approval_id} />}
             <Tabs
               label="Rows"
               tabs={[

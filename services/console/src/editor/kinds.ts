@@ -19,7 +19,7 @@ import {
 } from "lucide-react";
 import { asObject, asString, type Json, type JsonObject, toText } from "../../../../shared/json.ts";
 import { isRead, READS } from "../../../../shared/workflow/files/operations.ts";
-import { inWords } from "../ui/format.ts";
+import { capitalised, inWords } from "../ui/format.ts";
 import type { Card, CardProblem } from "./draft/draft.ts";
 import type { Port } from "./draft/ports.ts";
 
@@ -192,5 +192,5 @@ export const PORT_NAMES: Record<Port, string> = {
 export function worded({ card, field, message }: CardProblem): string {
   const subject =
     field || (/^(is|must|needs|shares|has|nests)\b/.test(message) ? (card ? "This card" : "The workflow") : "");
-  return subject ? `${subject} ${message}` : message.charAt(0).toUpperCase() + message.slice(1);
+  return subject ? `${subject} ${message}` : capitalised(message);
 }

@@ -1,5 +1,6 @@
 import { parseStored, sameJson, toJson } from "../../../../shared/json.ts";
-import { api, mayPass, PawlError, type Reply } from "../api/client.ts";
+import { oneAtATime } from "../../../../shared/one-at-a-time.ts";
+import { api, isStale, mayPass, type Reply } from "../api/client.ts";
 import type { Content, Draft } from "./draft/draft.ts";
 import { contentOf, draftOf, written } from "./draft/formats.ts";
 import { type History, historyOf, record, redo, undo } from "./draft/history.ts";
@@ -22,8 +23,6 @@ const PAUSE_MS = 600;
 const RETRY_MS = 3_000;
 
 const textOf = (view: Content): string => toJson(contentOf(view));
-const isStale = (error: unknown): boolean =>
-  error instanceof PawlError && error.status === 409 && Boolean(error.details);
 
 /** One person's editing of one workflow. It saves after each pause, and until then the tab's storage holds the work. */
 export class Session {
@@ -32,7 +31,7 @@ export class Session {
   readonly #stashKey: string;
   /** What was sent and may be stored, though no reply has said so. */
   readonly #unsettled = new Set<string>();
-  #writes: Promise<unknown> = Promise.resolve();
+  readonly #inTurn = oneAtATime();
   #timer: ReturnType<typeof setTimeout> | undefined;
 
   constructor(stored: Workflow) {
@@ -72,11 +71,11 @@ export class Session {
   readonly redo = (): void => this.#move(redo(this.#state.history));
 
   /** Tells whether the draft is stored now. */
-  readonly save = (): Promise<boolean> => this.#inTurn(() => this.#save());
+  readonly save = (): Promise<boolean> => this.#inTurn("write", () => this.#save());
 
   /** Publishes the draft as this person sees it, or not at all. */
   publish(): Promise<Workflow | undefined> {
-    return this.#inTurn(async () => {
+    return this.#inTurn("write", async () => {
       while (await this.#save()) {
         const { id, revision } = this.#state.stored;
         try {
@@ -113,12 +112,6 @@ export class Session {
   #saveAfter(milliseconds: number): void {
     clearTimeout(this.#timer);
     this.#timer = setTimeout(this.save, milliseconds);
-  }
-
-  #inTurn<Result>(write: () => Promise<Result>): Promise<Result> {
-    const result = this.#writes.then(write);
-    this.#writes = result.catch(() => {});
-    return result;
   }
 
   async #save(): Promise<boolean> {

@@ -4,10 +4,11 @@ import { type ReactNode, useState } from "react";
 import { Link } from "wouter";
 import { Button, ButtonLink, IconButton } from "../ui/button.tsx";
 import { counted } from "../ui/format.ts";
-import { CallDialog, VersionsDialog } from "./dialogs.tsx";
+import { CallDialog } from "./call-dialog.tsx";
 import { useEditing } from "./editing.ts";
 import { PublishedBadge } from "./published-badge.tsx";
 import { exportDraft, SaveStatus } from "./saving.tsx";
+import { VersionsDialog } from "./versions-dialog.tsx";
 
 export function TopBar(): ReactNode {
   const { session, draft, problems, mayEdit, show } = useEditing();

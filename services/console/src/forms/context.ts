@@ -1,6 +1,8 @@
 import { createContext, type ReactNode, use } from "react";
 import type { Problem } from "../../../../shared/errors.ts";
 import type { Json } from "../../../../shared/json.ts";
+import type { Option } from "../ui/field.tsx";
+import { capitalised } from "../ui/format.ts";
 import type { Shape } from "./shape.ts";
 
 /** What a schema cannot say about how a field is shown. */
@@ -11,8 +13,8 @@ export interface Look {
   multiline?: boolean;
   /** Offered while typing. Anything else may be typed too. */
   suggestions?: string[];
-  /** The only values, as what is stored and what is shown. */
-  choices?: [value: string, label: string][];
+  /** The only values. */
+  choices?: Option[];
   hidden?: boolean;
   disabled?: boolean;
   /** Draws the whole field in place of the usual control. */
@@ -45,5 +47,5 @@ export const isWithin = ({ field }: Problem, path: string): boolean => field ===
 export function useProblem(path: string, deep: boolean): string | undefined {
   const found = use(FormContext).problems.filter((each) => (deep ? isWithin(each, path) : each.field === path));
   const worded = found.map(({ field, message }) => `${field.slice(path.length + 1)} ${message}`.trim());
-  return worded.join("; ").replace(/^./, (first) => first.toUpperCase()) || undefined;
+  return capitalised(worded.join("; ")) || undefined;
 }

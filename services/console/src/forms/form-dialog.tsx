@@ -5,6 +5,7 @@ import type { JsonObject } from "../../../../shared/json.ts";
 import { PawlError } from "../api/client.ts";
 import { Button } from "../ui/button.tsx";
 import { Dialog } from "../ui/dialog.tsx";
+import { Form } from "../ui/field.tsx";
 import { Notice } from "../ui/states.tsx";
 import type { Looks } from "./context.ts";
 import { SchemaForm } from "./schema-form.tsx";
@@ -22,7 +23,7 @@ interface Props<Result> extends Pick<ComponentProps<typeof SchemaForm>, "schema"
   children?: ReactNode;
 }
 
-export function problemsOf(error: Error | null): Problem[] {
+function problemsOf(error: Error | null): Problem[] {
   return error instanceof PawlError && Array.isArray(error.details) ? (error.details as Problem[]) : [];
 }
 
@@ -42,16 +43,10 @@ export function FormDialog<Result>(props: Props<Result>): ReactNode {
     </>
   );
   return (
-    <Dialog open wide title={title} footer={footer} onClose={onClose}>
+    <Dialog wide title={title} footer={footer} onClose={onClose}>
       <div className="stack">
         {intro && <p className="muted">{intro}</p>}
-        <form
-          id={id}
-          onSubmit={(event) => {
-            event.preventDefault();
-            sending.mutate();
-          }}
-        >
+        <Form id={id} onSubmit={sending.mutate}>
           <SchemaForm
             schema={schema}
             main={main}
@@ -60,7 +55,7 @@ export function FormDialog<Result>(props: Props<Result>): ReactNode {
             onChange={setValue}
             problems={problemsOf(sending.error)}
           />
-        </form>
+        </Form>
         {children}
       </div>
     </Dialog>

@@ -20,7 +20,7 @@ export function ScalarField(field: FieldProps): ReactNode {
   }
   const choices = look.choices ?? choicesOf(shape);
   return (
-    <Field label={label} aside={isRequired && "required"} {...notes}>
+    <Field label={label} isRequired={isRequired} {...notes}>
       {choices ? (
         <Choice {...field} look={look} choices={choices} />
       ) : shape.type === "string" ? (
@@ -48,21 +48,15 @@ function Choice({ shape, look, choices, isRequired, value, onChange }: ControlPr
   // A value that is not on offer is still shown, so that nothing is changed unseen.
   const isStray = current !== undefined && !choices.some(([each]) => each === current);
   const all: Choices = isStray ? [...choices, [current, toText(current)]] : choices;
+  const mayBeUnset = current === undefined || (!isRequired && shape.default === undefined);
   return (
     <Select
       disabled={look.disabled}
+      options={all.map(([each, label]) => [toText(each), label])}
+      none={mayBeUnset ? (look.placeholder ?? (isRequired ? "Choose…" : "Not set")) : undefined}
       value={current === undefined ? "" : toText(current)}
-      onChange={({ target }) => onChange(all.find(([each]) => toText(each) === target.value)?.[0])}
-    >
-      {(current === undefined || (!isRequired && shape.default === undefined)) && (
-        <option value="">{look.placeholder ?? (isRequired ? "Choose…" : "Not set")}</option>
-      )}
-      {all.map(([each, label]) => (
-        <option key={toText(each)} value={toText(each)}>
-          {label}
-        </option>
-      ))}
-    </Select>
+      onChange={(chosen) => onChange(all.find(([each]) => toText(each) === chosen)?.[0])}
+    />
   );
 }
 

@@ -3,24 +3,13 @@ import { Plus, X } from "lucide-react";
 import { type ReactNode, use, useState } from "react";
 import type { z } from "zod";
 import type { Problem } from "../../../../shared/errors.ts";
-import { asObject, isObject, type Json, type JsonObject, toText } from "../../../../shared/json.ts";
+import { asObject, isObject, type Json, type JsonObject, toText, withoutGaps } from "../../../../shared/json.ts";
 import { Button, IconButton } from "../ui/button.tsx";
 import { Disclosure } from "../ui/disclosure.tsx";
 import { Checkbox, Field, FieldNotes, Input, Select } from "../ui/field.tsx";
 import { type FieldProps, FormContext, isWithin, type Looks, lookAt, useLook, useProblem } from "./context.ts";
 import { ScalarField } from "./scalar-field.tsx";
-import {
-  blankOf,
-  discriminatorOf,
-  fits,
-  formsOf,
-  inForm,
-  isAsked,
-  labelOf,
-  type Shape,
-  shapeOf,
-  withField,
-} from "./shape.ts";
+import { blankOf, discriminatorOf, fits, formsOf, inForm, isAsked, labelOf, type Shape, shapeOf } from "./shape.ts";
 
 interface SchemaFormProps {
   /** An object, or a union of them: the zod schema that validates the value, or a JSON Schema. */
@@ -65,7 +54,9 @@ function Fields({ shape, path, value, onChange, main }: FieldsProps): ReactNode 
         label={lookAt(looks, pathOf(name)).label ?? properties[name]?.title ?? labelOf(name)}
         isRequired={required.includes(name)}
         value={Object.hasOwn(value, name) ? value[name] : undefined}
-        onChange={(next) => onChange(isTag ? inForm(formWith(next), value, name) : withField(value, name, next))}
+        onChange={(next) =>
+          onChange(isTag ? inForm(formWith(next), value, name) : withoutGaps({ ...value, [name]: next }))
+        }
       />
     );
   }
@@ -170,18 +161,13 @@ function Either(field: FieldProps): ReactNode {
       {isAsked(form) ? <AnyField {...field} shape={form} /> : <Fieldset {...field}>{null}</Fieldset>}
       <Select
         aria-label={`Form of ${label}`}
+        options={forms.map((each, index) => [`${index}`, nameOf(each)])}
         value={at}
-        onChange={({ target }) => {
-          setChosen(Number(target.value));
-          onChange(blankOf(forms[Number(target.value)] ?? {}));
+        onChange={(index) => {
+          setChosen(Number(index));
+          onChange(blankOf(forms[Number(index)] ?? {}));
         }}
-      >
-        {forms.map((each, index) => (
-          <option key={index} value={index}>
-            {nameOf(each)}
-          </option>
-        ))}
-      </Select>
+      />
     </div>
   );
 }

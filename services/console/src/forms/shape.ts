@@ -80,11 +80,6 @@ export function inForm(form: Shape, value: JsonObject, discriminator: string): J
   return { ...(blankOf(form) as JsonObject), ...Object.fromEntries(kept) };
 }
 
-export function withField(value: JsonObject, name: string, next: Json | undefined): JsonObject {
-  const entries = Object.entries({ ...value, [name]: next });
-  return Object.fromEntries(entries.filter(([, each]) => each !== undefined)) as JsonObject;
-}
-
 export function labelOf(name: string): string {
   return inWords(name)
     .replace(/\b(url|api|http|usd|id|llm|mcp|json)\b/gi, (word) => word.toUpperCase())

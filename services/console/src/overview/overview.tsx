@@ -8,40 +8,37 @@ import { ButtonLink } from "../ui/button.tsx";
 import { Select } from "../ui/field.tsx";
 import { counted, formatCost, formatCount } from "../ui/format.ts";
 import { Page } from "../ui/page.tsx";
+import { PERIOD_OPTIONS, type Period, periodIn } from "../ui/periods.ts";
 import { EmptyState, Loaded, Loading, Notice } from "../ui/states.tsx";
 import { Stats } from "../ui/stats.tsx";
 
 const Charts = lazy(() => import("./charts.tsx"));
 
-const RANGES = { "1h": "Last hour", "24h": "Last 24 hours", "7d": "Last 7 days", "30d": "Last 30 days" };
-type Range = keyof typeof RANGES;
-
 export default function Overview(): ReactNode {
   const [search, setSearch] = useSearchParams();
-  const range = (Object.keys(RANGES) as Range[]).find((each) => each === search.get("range")) ?? "24h";
+  const period = periodIn(search) ?? "24h";
   const overview = useQuery({
-    queryKey: ["overview", range],
-    queryFn: () => api.overview.get({ query: { range } }),
+    queryKey: ["overview", period],
+    queryFn: () => api.overview.get({ query: { range: period } }),
     placeholderData: keepPreviousData,
     refetchInterval: 10_000,
   });
-  const ranges = (
-    <Select aria-label="Period" value={range} onChange={({ target }) => setSearch({ range: target.value })}>
-      {Object.entries(RANGES).map(([value, label]) => (
-        <option key={value} value={value}>
-          {label}
-        </option>
-      ))}
-    </Select>
+  const periods = (
+    <Select
+      aria-label="Period"
+      options={PERIOD_OPTIONS}
+      value={period}
+      onChange={(chosen) => setSearch({ period: chosen })}
+    />
   );
   return (
-    <Page title="Overview" actions={ranges}>
-      <Loaded query={overview}>{(data) => <Figures overview={data} />}</Loaded>
+    <Page title="Overview" actions={periods}>
+      <Loaded query={overview}>{(data) => <Figures overview={data} period={period} />}</Loaded>
     </Page>
   );
 }
 
-function Figures({ overview }: { overview: Reply<typeof api.overview.get> }): ReactNode {
+function Figures({ overview, period }: { overview: Reply<typeof api.overview.get>; period: Period }): ReactNode {
   const { totals, running, paused, points } = overview;
   const { started, completed, failed, cancelled, condition_not_met, tokens, unpriced_tokens } = totals;
   const ended = completed + failed + cancelled + condition_not_met;
@@ -67,7 +64,7 @@ function Figures({ overview }: { overview: Reply<typeof api.overview.get> }): Re
             label: "Runs started",
             value: formatCount(started),
             note: `${formatCount(completed)} completed`,
-            to: "/runs",
+            to: `/runs?period=${period}`,
           },
           { label: "Failed", value: formatCount(failed), note: share, to: "/runs?status=failed" },
           {

@@ -14,7 +14,7 @@ export function ExchangeDialog(props: { runId: string; iteration: number; onClos
     queryFn: () => api.runs.iteration({ id: runId, n: `${iteration}` }),
   });
   return (
-    <Dialog open wide title={`Iteration ${iteration}`} onClose={onClose}>
+    <Dialog wide title={`Iteration ${iteration}`} onClose={onClose}>
       <Loaded query={exchange}>
         {({ request, reply, usage }) => (
           <Tabs

@@ -5,9 +5,11 @@ import { Link } from "wouter";
 import { asObject, toJson } from "../../../../shared/json.ts";
 import type { TimelineItem } from "../../../../shared/run/views/timeline-schema.ts";
 import { quote } from "../../../../shared/text.ts";
+import { COMPLETE, PAUSE } from "../../../../shared/workflow/built-in-tools.ts";
 import { Decision } from "../approvals/decision.tsx";
 import { Badge } from "../ui/badge.tsx";
 import { IconButton } from "../ui/button.tsx";
+import { Captioned } from "../ui/captioned.tsx";
 import { Disclosure } from "../ui/disclosure.tsx";
 import { counted, formatCost, formatDuration } from "../ui/format.ts";
 import { JsonView, TextOrJson } from "../ui/json-view.tsx";
@@ -15,14 +17,10 @@ import { Markdown } from "../ui/markdown.tsx";
 import { Notice } from "../ui/states.tsx";
 import { ExchangeDialog } from "./exchange-dialog.tsx";
 
-type Whole = Extract<TimelineItem, { item: "iteration" }>;
-export type CallView = Whole["calls"][number];
-
-/** An item of a run's timeline, or as much of one as its events have told. */
-export type IterationData = Pick<Whole, "iteration" | "thought" | "calls"> & Partial<Whole>;
+type Iteration = Extract<TimelineItem, { item: "iteration" }>;
 
 interface GroupProps {
-  iteration: IterationData;
+  iteration: Iteration;
   /** With it, the exact model request is offered. */
   runId?: string;
   /** More buttons for its heading. */
@@ -64,9 +62,12 @@ export function IterationGroup({ iteration: data, runId, actions, expanded }: Gr
   );
 }
 
-const BUILT_IN: Record<string, string> = { __complete__: "Answer", __pause_for_human__: "Ask a person" };
+const BUILT_IN = new Map([
+  [COMPLETE, "Answer"],
+  [PAUSE, "Ask a person"],
+]);
 
-export function CallRow({ call, expanded }: { call: CallView; expanded?: boolean }): ReactNode {
+export function CallRow({ call, expanded }: { call: Iteration["calls"][number]; expanded?: boolean }): ReactNode {
   const { action, action_input, observation, success, attempts, duration_ms, child_run_id, evaluation } = call;
   const [Icon, tone, state] =
     success === undefined
@@ -74,11 +75,13 @@ export function CallRow({ call, expanded }: { call: CallView; expanded?: boolean
       : success
         ? [CircleCheck, "success", "Succeeded"]
         : [CircleX, "danger", "Failed"];
-  const answer = action === "__complete__" && success ? asObject(action_input).answer : undefined;
+  const answer = action === COMPLETE && success ? asObject(action_input).answer : undefined;
   const summary = (
     <>
       <Icon className="toned" data-tone={tone} role="img" aria-label={state} aria-hidden={false} />
-      <span className="call-name">{action === null ? "No call or answer" : (BUILT_IN[action] ?? action)}</span>
+      <span className="call-name truncate">
+        {action === null ? "No call or answer" : (BUILT_IN.get(action) ?? action)}
+      </span>
       <span className="mono muted truncate grow">{action !== null && quote(toJson(answer ?? action_input), 200)}</span>
       {attempts && <Badge tone="warning">{attempts} attempts</Badge>}
       {duration_ms !== undefined && <span className="figures">{formatDuration(duration_ms)}</span>}
@@ -89,19 +92,19 @@ export function CallRow({ call, expanded }: { call: CallView; expanded?: boolean
       <Disclosure summary={summary} opens={expanded}>
         <div className="call-details">
           {answer !== undefined && (
-            <Part name="Answer">
+            <Captioned caption="Answer">
               <TextOrJson value={answer} />
-            </Part>
+            </Captioned>
           )}
           {answer === undefined && action !== null && (
-            <Part name="Arguments">
+            <Captioned caption="Arguments">
               <JsonView value={action_input} />
-            </Part>
+            </Captioned>
           )}
           {answer === undefined && observation !== undefined && (
-            <Part name="Result">
+            <Captioned caption="Result">
               <JsonView value={observation} />
-            </Part>
+            </Captioned>
           )}
         </div>
       </Disclosure>
@@ -118,15 +121,6 @@ export function CallRow({ call, expanded }: { call: CallView; expanded?: boolean
           The review {evaluation.approved ? "passed" : "sent back"} this answer. {evaluation.feedback}
         </Notice>
       )}
-    </div>
-  );
-}
-
-function Part({ name, children }: { name: string; children: ReactNode }): ReactNode {
-  return (
-    <div className="stack tight">
-      <span className="caption">{name}</span>
-      {children}
     </div>
   );
 }

@@ -5,13 +5,14 @@ import { STATUSES } from "../../../../shared/run/state.ts";
 import { api } from "../api/client.ts";
 import { usePaged, useWorkflowNames } from "../api/lists.ts";
 import { Button, ButtonLink } from "../ui/button.tsx";
-import { Input, Select } from "../ui/field.tsx";
+import { Input, type Option, Select } from "../ui/field.tsx";
 import { inWords } from "../ui/format.ts";
 import { Page } from "../ui/page.tsx";
+import { PERIOD_OPTIONS, periodIn, startOfPeriod } from "../ui/periods.ts";
 import { EmptyState } from "../ui/states.tsx";
 import { RunTable } from "./run-table.tsx";
 
-const PERIODS = { "1": "Last hour", "24": "Last 24 hours", "168": "Last 7 days", "720": "Last 30 days" };
+const STATUS_OPTIONS = STATUSES.map((status): Option => [status, inWords(status)]);
 
 /** The filters are in the address, so a view can be bookmarked. */
 export default function RunList(): ReactNode {
@@ -20,8 +21,8 @@ export default function RunList(): ReactNode {
   const names = useWorkflowNames();
   const given = (name: string): string | undefined => search.get(name) || undefined;
   const paged = usePaged(["runs", "list", `${search}`], ({ query }) => {
-    const hours = Number(given("hours"));
-    const since = hours ? new Date(Date.now() - hours * 3_600_000).toISOString() : undefined;
+    const period = periodIn(search);
+    const since = period && startOfPeriod(period);
     const status = STATUSES.find((each) => each === given("status"));
     return api.runs.list({ query: { ...query, status, since, workflow_id: given("workflow_id"), tag: given("tag") } });
   });
@@ -30,15 +31,14 @@ export default function RunList(): ReactNode {
     const others = [...search].filter(([other]) => other !== name);
     setSearch(value ? [...others, [name, value]] : others, { replace: true });
   }
-  const choice = (name: string, label: string, any: string, options: [string, string][]): ReactNode => (
-    <Select aria-label={label} value={given(name) ?? ""} onChange={({ target }) => filter(name, target.value)}>
-      <option value="">{any}</option>
-      {options.map(([value, text]) => (
-        <option key={value} value={value}>
-          {text}
-        </option>
-      ))}
-    </Select>
+  const choice = (name: string, label: string, none: string, options: Option[]): ReactNode => (
+    <Select
+      aria-label={label}
+      none={none}
+      options={options}
+      value={given(name) ?? ""}
+      onChange={(value) => filter(name, value)}
+    />
   );
 
   const empty =
@@ -64,14 +64,9 @@ export default function RunList(): ReactNode {
   return (
     <Page title="Runs">
       <div className="filters">
-        {choice(
-          "status",
-          "Status",
-          "Any status",
-          STATUSES.map((status) => [status, inWords(status)]),
-        )}
+        {choice("status", "Status", "Any status", STATUS_OPTIONS)}
         {choice("workflow_id", "Workflow", "Any workflow", [...names])}
-        {choice("hours", "Started", "Any time", Object.entries(PERIODS))}
+        {choice("period", "Started", "Any time", PERIOD_OPTIONS)}
         <Input
           aria-label="Tag, or a run's id"
           placeholder="Tag, or a run's id"

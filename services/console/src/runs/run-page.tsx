@@ -5,11 +5,11 @@ import type { TimelineView } from "../../../../shared/run/views/timeline-schema.
 import { useWorkflowNames } from "../api/lists.ts";
 import { Badge, StatusBadge } from "../ui/badge.tsx";
 import { CopyButton } from "../ui/button.tsx";
-import { formatCost, formatCount, inWords } from "../ui/format.ts";
+import { formatCount, inWords } from "../ui/format.ts";
 import { JsonView } from "../ui/json-view.tsx";
 import { Page } from "../ui/page.tsx";
 import { Loaded } from "../ui/states.tsx";
-import { Stats } from "../ui/stats.tsx";
+import { Stats, spending } from "../ui/stats.tsx";
 import { Time } from "../ui/time.tsx";
 import { RunActions } from "./run-actions.tsx";
 import { Standing } from "./standing.tsx";
@@ -35,8 +35,7 @@ export default function RunPage({ id }: { id: string }): ReactNode {
               <Stats
                 stats={[
                   { label: "Iterations", value: formatCount(data.iterations_used) },
-                  { label: "Tokens", value: formatCount(data.total_tokens) },
-                  { label: "Cost", value: data.cost_usd === null ? "No price" : formatCost(data.cost_usd) },
+                  ...spending(data),
                   { label: "Took", value: durationOf(data) },
                 ]}
               />

@@ -51,7 +51,7 @@ export function Standing({ run }: { run: TimelineView }): ReactNode {
   return (
     <>
       {pending.slice(0, SHOWN_APPROVALS).map((approval, position) => (
-        <ApprovalCard key={approval.id} approval={approval} position={position} />
+        <ApprovalCard key={approval.id} id={approval.id} position={position} />
       ))}
       {pending.length > SHOWN_APPROVALS && (
         <Notice

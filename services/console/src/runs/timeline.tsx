@@ -1,15 +1,12 @@
 import { useQuery } from "@tanstack/react-query";
 import { useVirtualizer } from "@tanstack/react-virtual";
-import { ArrowDown, GitFork, Info } from "lucide-react";
+import { ArrowDown, GitFork } from "lucide-react";
 import { lazy, memo, type ReactNode, Suspense, useLayoutEffect, useRef, useState } from "react";
-import type { TimelineItem, TimelineView } from "../../../../shared/run/views/timeline-schema.ts";
+import type { TimelineView } from "../../../../shared/run/views/timeline-schema.ts";
 import { useCan } from "../api/session.ts";
-import { Decision } from "../approvals/decision.tsx";
-import { StatusBadge } from "../ui/badge.tsx";
 import { Button, IconButton } from "../ui/button.tsx";
-import { formatCount } from "../ui/format.ts";
 import { Notice } from "../ui/states.tsx";
-import { CallRow, IterationGroup } from "./iteration-group.tsx";
+import { Item } from "./timeline-item.tsx";
 import { PAGE_ITEMS, timelinePage } from "./use-timeline.ts";
 
 const ForkDialog = lazy(() => import("./fork-dialog.tsx"));
@@ -67,64 +64,10 @@ const Row = memo(function Row({ runId, index, runError, onFork }: RowProps): Rea
   if (!item && error) return <Notice tone="danger">{error.message}</Notice>;
   if (!item) return <div className="card" style={{ height: USUAL_HEIGHT }} />;
   // The run's own error already stands above the timeline.
-  if (item.item === "step" && item.error?.message === runError) return <Step step={{ ...item, error: undefined }} />;
+  if (item.item === "step" && item.error?.message === runError)
+    return <Item item={{ ...item, error: undefined }} runId={runId} />;
   const fork = mayFork && item.item === "iteration" && (
     <IconButton small icon={GitFork} label="Fork from here" onClick={() => onFork(item.iteration)} />
   );
   return <Item item={item} runId={runId} actions={fork} />;
 });
-
-export function Item({
-  item,
-  ...group
-}: {
-  item: TimelineItem;
-  runId: string;
-  actions?: ReactNode;
-  expanded?: boolean;
-}): ReactNode {
-  if (item.item === "step") return <Step step={item} />;
-  if (item.item === "iteration") return <IterationGroup iteration={item} {...group} />;
-  if (item.item === "decision") {
-    return (
-      <div className="card padded stack tight">
-        <p className="prose">{item.approval.question}</p>
-        <Decision approval={item.approval} />
-      </div>
-    );
-  }
-  return (
-    <div className="note muted small">
-      <Info />
-      <p className="prose">{item.text}</p>
-    </div>
-  );
-}
-
-const STEP_NAMES = { agent: "Agent", call: "Action", approval: "Approval", foreach: "Loop", branch: "Condition" };
-
-function Step({ step }: { step: Extract<TimelineItem, { item: "step" }> }): ReactNode {
-  const { type, status, action, action_input = null, items, observation, decisions, error } = step;
-  return (
-    <div className="step stack tight">
-      <div className="row">
-        <h3>{STEP_NAMES[type]}</h3>
-        <code className="muted truncate">{step.step}</code>
-        {type === "branch" && observation !== undefined && <span>{observation ? "held" : "did not hold"}</span>}
-        {items && (
-          <span className="muted">
-            {formatCount(items.finished)} of {formatCount(items.total)} items
-            {items.failed > 0 && `, ${formatCount(items.failed)} failed`}
-          </span>
-        )}
-        {status !== "completed" && status !== "running" && <StatusBadge status={status} />}
-      </div>
-      {action ? (
-        <CallRow call={{ ...step, action, action_input }} />
-      ) : (
-        decisions?.map((approval) => <Decision key={approval.id} approval={approval} />)
-      )}
-      {error && <p className="muted small prose">{error.message}</p>}
-    </div>
-  );
-}

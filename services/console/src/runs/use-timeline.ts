@@ -31,7 +31,7 @@ export function useTimeline(id: string): { timeline: UseQueryResult<TimelineView
   useEffect(() => {
     if (!isLive) return;
     const stop = new AbortController();
-    const look = oneAtATime(() => queries.invalidateQueries({ queryKey: timelinePage(id, 0).queryKey }));
+    const look = coalesced(() => queries.invalidateQueries({ queryKey: timelinePage(id, 0).queryKey }));
     const timer = setInterval(look, LOOK_AGAIN_MS);
     async function follow(): Promise<void> {
       const headers = { "Last-Event-ID": lastEventId() };
@@ -64,7 +64,7 @@ export function useTimeline(id: string): { timeline: UseQueryResult<TimelineView
 }
 
 /** Calls that come during the work make it run once more, after a pause that grows with how long it took. */
-function oneAtATime(work: () => Promise<void>): () => void {
+function coalesced(work: () => Promise<void>): () => void {
   let state: "idle" | "busy" | "again" = "idle";
   async function run(): Promise<void> {
     state = "busy";

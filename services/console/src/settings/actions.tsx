@@ -8,7 +8,7 @@ import type { Looks } from "../forms/context.ts";
 import { labelOf, type Shape } from "../forms/shape.ts";
 import { Badge } from "../ui/badge.tsx";
 import { Notice } from "../ui/states.tsx";
-import { type Column, Table } from "../ui/table.tsx";
+import { type Column, DESCRIPTION, Table } from "../ui/table.tsx";
 import { Section } from "./section.tsx";
 import { keepingKey, keyLook } from "./stored-key.tsx";
 import { TRIAL_TAG, TrialButton, TrialDialog } from "./trial.tsx";
@@ -42,7 +42,7 @@ const HTTP_LOOKS: Looks = {
 };
 
 const COLUMNS: Column<Pick<Action, "description" | "approval">>[] = [
-  { heading: "Description", is: "main", cell: ({ description }) => <span className="muted">{description}</span> },
+  DESCRIPTION,
   { heading: "Gate", is: "detail", cell: ({ approval }) => approval && <Badge tone="warning">Asks first</Badge> },
 ];
 

@@ -60,15 +60,10 @@ export function Deliveries(): ReactNode {
       <div className="filters">
         <Select
           aria-label="Status"
-          onChange={({ target }) => setStatus(deliveryView.shape.status.safeParse(target.value).data)}
-        >
-          <option value="">Any status</option>
-          {deliveryView.shape.status.options.map((each) => (
-            <option key={each} value={each}>
-              {inWords(each)}
-            </option>
-          ))}
-        </Select>
+          none="Any status"
+          options={deliveryView.shape.status.options.map((each) => [each, inWords(each)])}
+          onChange={(chosen) => setStatus(deliveryView.shape.status.safeParse(chosen).data)}
+        />
         {webhook_id && <ButtonLink to="/settings/deliveries">Show all, not only this webhook's</ButtonLink>}
       </div>
       <PagedTable paged={paged} columns={COLUMNS} keyOf={({ id }) => id} empty={empty} />

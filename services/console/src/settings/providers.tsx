@@ -2,13 +2,14 @@ import { Cpu } from "lucide-react";
 import type { ReactNode } from "react";
 import { DEFAULT_PROVIDER, providerSchema } from "../../../../shared/workflow/provider.ts";
 import { api, type Reply } from "../api/client.ts";
+import type { Option } from "../ui/field.tsx";
 import { Section } from "./section.tsx";
 import { keepingKey, keyLook } from "./stored-key.tsx";
 import { TRIAL_TAG, TrialButton, TrialDialog } from "./trial.tsx";
 
 type Provider = Reply<typeof api.providers.get>;
 
-const APIS: [string, string][] = [
+const APIS: Option[] = [
   ["chat", "Chat Completions"],
   ["responses", "Responses"],
   ["script", "A script of replies, with no network"],

@@ -1,17 +1,12 @@
 import { KeyRound } from "lucide-react";
 import type { ReactNode } from "react";
 import { secretBody } from "../../../../shared/api/definition-routes.ts";
-import { api, everyRow, type Reply } from "../api/client.ts";
+import { api, type Reply } from "../api/client.ts";
 import { Time } from "../ui/time.tsx";
 import { Section } from "./section.tsx";
 
-/** The route replaces a secret of that name, whose value nobody could then get back. */
-const create: typeof api.secrets.create = async (given) => {
-  for await (const { key } of everyRow((cursor) => api.secrets.list({ query: { cursor, limit: 100 } }))) {
-    if (key === given.body.key) throw new Error(`There is a secret "${key}" already. To replace its value, edit it.`);
-  }
-  return api.secrets.create(given);
-};
+/** The route would otherwise replace a secret of that name, whose value nobody could then get back. */
+const create: typeof api.secrets.create = (given) => api.secrets.create({ ...given, query: { revision: 0 } });
 
 export function Secrets(): ReactNode {
   return (

@@ -1,6 +1,7 @@
 import { Eye, type LucideIcon, Pencil, Plus, Trash2 } from "lucide-react";
 import { type ComponentProps, type ReactNode, useState } from "react";
 import { differences, type JsonObject } from "../../../../shared/json.ts";
+import { isStale } from "../api/client.ts";
 import { type List, useAll } from "../api/lists.ts";
 import { refresh } from "../api/queries.ts";
 import { useCan } from "../api/session.ts";
@@ -15,7 +16,7 @@ import { EmptyState, Loaded } from "../ui/states.tsx";
 import { type Column, Table } from "../ui/table.tsx";
 import { toast } from "../ui/toast.tsx";
 
-type Stored = { id: string; url?: string; secret?: string };
+type Stored = { id: string; revision: number; url?: string; secret?: string };
 
 interface SectionProps<Row> extends Pick<ComponentProps<typeof FormDialog>, "schema" | "main"> {
   noun: string;
@@ -29,7 +30,7 @@ interface SectionProps<Row> extends Pick<ComponentProps<typeof FormDialog>, "sch
     list: List<Row>;
     get(given: { id: string }): Promise<Row>;
     create(given: { body: never }): Promise<Row>;
-    put(given: { id: string; body: never }): Promise<Row>;
+    put(given: { id: string; query: { revision: number }; body: never }): Promise<Row>;
     remove(given: { id: string }): Promise<unknown>;
   };
   nameOf(row: Row): string;
@@ -89,11 +90,15 @@ export function Section<Row extends Stored>(props: SectionProps<Row>): ReactNode
 
   async function save(body: JsonObject): Promise<Row> {
     if (!row) return routes.create({ body: body as never });
-    // A save replaces the whole definition, and would undo what was changed meanwhile, such as a new gate.
-    const changed = differences(writable(row, schema), writable(await routes.get({ id: row.id }), schema));
-    if (changed.length === 0) return routes.put({ id: row.id, body: body as never });
-    const fields = [...new Set(changed.map(([field]) => field))].join(", ");
-    throw new Error(`Someone else has changed this ${noun} (${fields}). Close the form, and edit it as it is now.`);
+    try {
+      // A save replaces the whole definition, and would undo what was changed meanwhile, such as a new gate.
+      return await routes.put({ id: row.id, query: { revision: row.revision }, body: body as never });
+    } catch (error) {
+      if (!isStale(error)) throw error;
+      const changed = differences(writable(row, schema), writable(await routes.get({ id: row.id }), schema));
+      const fields = changed.length > 0 ? ` (${[...new Set(changed.map(([field]) => field))].join(", ")})` : "";
+      throw new Error(`Someone else has changed this ${noun}${fields}. Close the form, and edit it as it is now.`);
+    }
   }
 
   function saved(result: Row): void {
@@ -132,25 +137,29 @@ export function Section<Row extends Stored>(props: SectionProps<Row>): ReactNode
         />
       )}
       {row && !mayChange && (
-        <Dialog open wide title={nameOf(row)} onClose={close}>
+        <Dialog wide title={nameOf(row)} onClose={close}>
           <JsonView value={row} />
         </Dialog>
       )}
-      {made?.secret && (
-        <Dialog open title="Copy the secret now" onClose={() => setMade(undefined)}>
-          <div className="stack">
-            <p>Pawl made this secret for {nameOf(made)}. It is not shown again.</p>
-            <CodeBlock text={made.secret} label="the secret" />
-            {made.url && (
-              <>
-                <p>It is for the requests to this address.</p>
-                <CodeBlock text={made.url} label="the address" />
-              </>
-            )}
-          </div>
-        </Dialog>
-      )}
+      {made && <NewSecret made={made} name={nameOf(made)} onClose={() => setMade(undefined)} />}
     </>
+  );
+}
+
+function NewSecret({ made, name, onClose }: { made: Stored; name: string; onClose(): void }): ReactNode {
+  return (
+    <Dialog title="Copy the secret now" onClose={onClose}>
+      <div className="stack">
+        <p>Pawl made this secret for {name}. It is not shown again.</p>
+        <CodeBlock text={made.secret ?? ""} label="the secret" />
+        {made.url && (
+          <>
+            <p>It is for the requests to this address.</p>
+            <CodeBlock text={made.url} label="the address" />
+          </>
+        )}
+      </div>
+    </Dialog>
   );
 }
 

@@ -2,6 +2,7 @@ import { BookOpen } from "lucide-react";
 import type { ReactNode } from "react";
 import { skillSchema } from "../../../../shared/workflow/skill.ts";
 import { api, type Reply } from "../api/client.ts";
+import { DESCRIPTION } from "../ui/table.tsx";
 import { Section } from "./section.tsx";
 
 export function Skills(): ReactNode {
@@ -15,9 +16,7 @@ export function Skills(): ReactNode {
       nameOf={({ name }) => name}
       schema={skillSchema}
       looks={() => ({ instructions: { multiline: true } })}
-      columns={[
-        { heading: "Description", is: "main", cell: (skill) => <span className="muted">{skill.description}</span> },
-      ]}
+      columns={[DESCRIPTION]}
     />
   );
 }

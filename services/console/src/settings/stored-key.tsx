@@ -25,11 +25,13 @@ function StoredKey(field: FieldProps): ReactNode {
   );
 }
 
-type Put<Row> = (given: { id: string; query: { keep_api_key: boolean }; body: never }) => Promise<Row>;
+type Put<Query, Body, Row> = (given: { id: string; query: { revision: number } & Query; body: Body }) => Promise<Row>;
 
-export function keepingKey<Row>(put: Put<Row>): (given: { id: string; body: JsonObject }) => Promise<Row> {
-  return ({ id, body }) => {
-    const keep_api_key = body.api_key !== null;
-    return put({ id, query: { keep_api_key }, body: { ...body, api_key: body.api_key ?? undefined } as never });
-  };
+export function keepingKey<Row>(put: Put<{ keep_api_key: boolean }, never, Row>): Put<object, JsonObject, Row> {
+  return ({ id, query, body }) =>
+    put({
+      id,
+      query: { ...query, keep_api_key: body.api_key !== null },
+      body: { ...body, api_key: body.api_key ?? undefined } as never,
+    });
 }

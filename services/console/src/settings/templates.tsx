@@ -1,3 +1,4 @@
+import "./templates.css";
 import { useMutation, useQuery } from "@tanstack/react-query";
 import { Download } from "lucide-react";
 import type { ReactNode } from "react";

@@ -6,10 +6,11 @@ import { triggerSchema } from "../../../../shared/triggers/trigger.ts";
 import { api } from "../api/client.ts";
 import { useWorkflowNames } from "../api/lists.ts";
 import { CopyButton } from "../ui/button.tsx";
+import type { Option } from "../ui/field.tsx";
 import { Time } from "../ui/time.tsx";
 import { Section } from "./section.tsx";
 
-const SCHEMES: [string, string][] = [
+const SCHEMES: Option[] = [
   ["standard", "Standard Webhooks"],
   ["github", "GitHub"],
   ["stripe", "Stripe"],

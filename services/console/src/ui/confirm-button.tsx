@@ -2,7 +2,7 @@ import { useMutation } from "@tanstack/react-query";
 import type { LucideIcon } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import { Button, IconButton } from "./button.tsx";
-import { Confirm } from "./dialog.tsx";
+import { Dialog } from "./dialog.tsx";
 
 interface Props {
   icon: LucideIcon;
@@ -17,23 +17,28 @@ interface Props {
   children: ReactNode;
 }
 
+/** Asks before something that cannot be undone. */
 export function ConfirmButton({ icon, label, compact, question, verb, act, children }: Props): ReactNode {
   const [isAsking, setAsking] = useState(false);
-  const acting = useMutation({ mutationFn: act, onSettled: () => setAsking(false) });
+  const close = (): void => setAsking(false);
+  const acting = useMutation({ mutationFn: act, onSettled: close });
   const ask = { icon, onClick: () => setAsking(true) };
+  const footer = (
+    <>
+      <Button onClick={close}>Go back</Button>
+      <Button variant="danger" busy={acting.isPending} onClick={() => acting.mutate()}>
+        {verb}
+      </Button>
+    </>
+  );
   return (
     <>
       {compact ? <IconButton {...ask} label={label} /> : <Button {...ask}>{label}</Button>}
-      <Confirm
-        open={isAsking}
-        title={question}
-        verb={verb}
-        busy={acting.isPending}
-        onConfirm={() => acting.mutate()}
-        onClose={() => setAsking(false)}
-      >
-        {children}
-      </Confirm>
+      {isAsking && (
+        <Dialog title={question} footer={footer} onClose={close}>
+          {children}
+        </Dialog>
+      )}
     </>
   );
 }

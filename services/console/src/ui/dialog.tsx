@@ -2,10 +2,9 @@ import clsx from "clsx";
 import { X } from "lucide-react";
 import { Dialog as Radix } from "radix-ui";
 import { type ReactNode, useState } from "react";
-import { Button, IconButton } from "./button.tsx";
+import { IconButton } from "./button.tsx";
 
 interface DialogProps {
-  open: boolean;
   onClose(): void;
   title: ReactNode;
   wide?: boolean;
@@ -14,11 +13,8 @@ interface DialogProps {
   children: ReactNode;
 }
 
-export function Dialog({ open, ...rest }: DialogProps): ReactNode {
-  return open && <OpenDialog {...rest} />;
-}
-
-function OpenDialog({ onClose, title, wide, footer, children }: Omit<DialogProps, "open">): ReactNode {
+/** Open for as long as it is drawn. */
+export function Dialog({ onClose, title, wide, footer, children }: DialogProps): ReactNode {
   const [opener] = useState(document.activeElement as HTMLElement | null);
   return (
     <Radix.Root open onOpenChange={onClose}>
@@ -40,24 +36,4 @@ function OpenDialog({ onClose, title, wide, footer, children }: Omit<DialogProps
       </Radix.Portal>
     </Radix.Root>
   );
-}
-
-interface ConfirmProps extends Omit<DialogProps, "footer" | "wide"> {
-  /** The button's words, such as "Delete". */
-  verb: string;
-  busy?: boolean;
-  onConfirm(): void;
-}
-
-/** Asks before something that cannot be undone. */
-export function Confirm({ verb, busy, onConfirm, ...dialog }: ConfirmProps): ReactNode {
-  const footer = (
-    <>
-      <Button onClick={dialog.onClose}>Go back</Button>
-      <Button variant="danger" busy={busy} onClick={onConfirm}>
-        {verb}
-      </Button>
-    </>
-  );
-  return <Dialog {...dialog} footer={footer} />;
 }

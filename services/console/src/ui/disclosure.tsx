@@ -1,4 +1,3 @@
-import clsx from "clsx";
 import { ChevronRight } from "lucide-react";
 import { type ReactNode, useEffect, useState } from "react";
 
@@ -6,18 +5,17 @@ interface DisclosureProps {
   summary: ReactNode;
   /** Opens it on becoming true. The reader may still close it. */
   opens?: boolean;
-  className?: string;
   /** Drawn only while it is open. */
   children: ReactNode;
 }
 
-export function Disclosure({ summary, opens = false, className, children }: DisclosureProps): ReactNode {
+export function Disclosure({ summary, opens = false, children }: DisclosureProps): ReactNode {
   const [isOpen, setOpen] = useState(opens);
   useEffect(() => {
     if (opens) setOpen(true);
   }, [opens]);
   return (
-    <div className={clsx("disclosure", className)}>
+    <div className="disclosure">
       <button type="button" aria-expanded={isOpen} onClick={() => setOpen(!isOpen)}>
         <ChevronRight />
         {summary}

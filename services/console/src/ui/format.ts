@@ -1,8 +1,7 @@
+export const capitalised = (text: string): string => text.charAt(0).toUpperCase() + text.slice(1);
+
 /** `condition_not_met` as "Condition not met". */
-export function inWords(name: string): string {
-  const words = name.replaceAll("_", " ").trim();
-  return words.charAt(0).toUpperCase() + words.slice(1);
-}
+export const inWords = (name: string): string => capitalised(name.replaceAll("_", " ").trim());
 
 const WHOLE = new Intl.NumberFormat("en");
 const CENTS = new Intl.NumberFormat("en", { style: "currency", currency: "USD" });

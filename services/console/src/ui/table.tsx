@@ -13,6 +13,12 @@ export interface Column<Row> {
   is?: "main" | "detail" | "number" | "buttons";
 }
 
+export const DESCRIPTION: Column<{ description?: string }> = {
+  heading: "Description",
+  is: "main",
+  cell: ({ description }) => <span className="muted">{description}</span>,
+};
+
 interface TableProps<Row> {
   columns: Column<Row>[];
   keyOf(row: Row): string;

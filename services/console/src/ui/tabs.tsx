@@ -4,14 +4,11 @@ import type { ReactNode } from "react";
 interface TabsProps {
   label: string;
   tabs: { id: string; label: ReactNode; content: ReactNode }[];
-  /** Left out, the tabs keep track themselves. */
-  value?: string;
-  onChange?(id: string): void;
 }
 
-export function Tabs({ label, tabs, value, onChange }: TabsProps): ReactNode {
+export function Tabs({ label, tabs }: TabsProps): ReactNode {
   return (
-    <Radix.Root className="tabs" value={value} defaultValue={tabs[0]?.id} onValueChange={onChange}>
+    <Radix.Root className="tabs" defaultValue={tabs[0]?.id}>
       <Radix.List className="tab-list" aria-label={label}>
         {tabs.map((tab) => (
           <Radix.Trigger key={tab.id} value={tab.id}>
@@ -20,7 +17,7 @@ export function Tabs({ label, tabs, value, onChange }: TabsProps): ReactNode {
         ))}
       </Radix.List>
       {tabs.map((tab) => (
-        <Radix.Content key={tab.id} value={tab.id} className="tab-panel">
+        <Radix.Content key={tab.id} value={tab.id}>
           {tab.content}
         </Radix.Content>
       ))}

@@ -67,15 +67,10 @@ export function Canvas({ active }: { active: string[] }): ReactNode {
   }
 
   function removeAll(ids: ReadonlySet<string>): void {
-    session.edit((now) =>
-      [...ids].reduce(
-        remove,
-        disconnect(
-          now,
-          now.edges.filter((edge) => ids.has(idOf(edge))),
-        ),
-      ),
-    );
+    session.edit((now) => {
+      const edges = now.edges.filter((edge) => ids.has(idOf(edge)));
+      return [...ids].reduce(remove, disconnect(now, edges));
+    });
   }
 
   function onKeyDown({ key, target }: KeyboardEvent): void {

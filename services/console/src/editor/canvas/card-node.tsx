@@ -2,8 +2,8 @@ import { Handle, type Node, type NodeHandle, type NodeProps, Position } from "@x
 import { createContext, memo, type ReactNode, use } from "react";
 import { counted } from "../../ui/format.ts";
 import type { Card, CardProblem } from "../draft/draft.ts";
-import type { Role } from "../draft/edits.ts";
 import { CARD_SIZE } from "../draft/layout.ts";
+import type { Role } from "../draft/links.ts";
 import { exitsOf, isInlet, isOfFlow, type Port, portsOf } from "../draft/ports.ts";
 import { KindIcon } from "../kind-icon.tsx";
 import { kindOf, PORT_NAMES, summaryOf, titleOf, worded } from "../kinds.ts";

@@ -1,7 +1,6 @@
 // A draft as React Flow wants it.
 import { type Connection, getViewportForBounds, MarkerType, type Viewport } from "@xyflow/react";
-import type { Card, Draft, Edge } from "../draft/draft.ts";
-import { roleOf } from "../draft/edits.ts";
+import { type Card, type Draft, type Edge, startOf } from "../draft/draft.ts";
 import { CARD_SIZE } from "../draft/layout.ts";
 import type { Links } from "../draft/links.ts";
 import { type Inlet, inletOf, type Joint, type Outlet, outletOf } from "../draft/ports.ts";
@@ -20,7 +19,7 @@ export function nodesOf({ cards }: Draft, links: Links, selected: ReadonlySet<st
     id: card.id,
     type: "card",
     position: card.position,
-    data: { card, role: roleOf(links, card.id) },
+    data: { card, role: links.roleOf(card.id) },
     selected: selected.has(card.id),
     ariaLabel: titleOf(card),
     ...CARD_SIZE,
@@ -50,7 +49,7 @@ export function jointOf({ source, sourceHandle, target, targetHandle }: Connecti
 
 /** The whole canvas if it fits and can still be read, and otherwise its start. Either way there is room to build below. */
 export function openingView(cards: Card[], width: number, height: number): Viewport {
-  const start = cards.find(({ type }) => type === "start") ?? cards[0];
+  const start = startOf(cards) ?? cards[0];
   if (!start) return { x: width / 2, y: 0, zoom: 1 };
   const [xs, ys] = [cards.map(({ position }) => position.x), cards.map(({ position }) => position.y)];
   const [x, y] = [Math.min(...xs), Math.min(...ys)];

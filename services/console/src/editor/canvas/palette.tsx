@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import { ORIGIN } from "../draft/draft.ts";
+import { ORIGIN, startOf } from "../draft/draft.ts";
 import { addBeside, newCard, place } from "../draft/edits.ts";
 import { SCHEMAS } from "../draft/schemas.ts";
 import { useEditing } from "../editing.ts";
@@ -10,7 +10,7 @@ export const DRAGGED_TYPE = "application/x-pawl-card";
 
 export function Palette(): ReactNode {
   const { session, draft, links, selected, show } = useEditing();
-  const start = draft.cards.find(({ type }) => type === "start");
+  const start = startOf(draft.cards);
   const types = [...SCHEMAS[draft.format].keys()]
     .filter((type) => type !== "start" || !start)
     .sort((one, other) => PALETTE_ORDER.indexOf(one) - PALETTE_ORDER.indexOf(other));

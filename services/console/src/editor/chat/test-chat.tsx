@@ -1,6 +1,6 @@
 import { useMutation } from "@tanstack/react-query";
 import { ArrowUp, Braces, MessagesSquare, RotateCcw, Square } from "lucide-react";
-import { type ReactNode, useEffect, useRef, useState } from "react";
+import { type ReactNode, type RefObject, useEffect, useRef, useState } from "react";
 import { isObject, parseUnambiguous, tryParse } from "../../../../../shared/json.ts";
 import { api, stringifyJson } from "../../api/client.ts";
 import { Button, IconButton } from "../../ui/button.tsx";
@@ -8,12 +8,9 @@ import { Textarea } from "../../ui/field.tsx";
 import { counted } from "../../ui/format.ts";
 import { EmptyState, Notice } from "../../ui/states.tsx";
 import { useEditing } from "../editing.ts";
+import { blankInput, takesMessage } from "../inputs.ts";
 import { TurnView } from "./turn.tsx";
 import { type Conversation, useConversation } from "./use-conversation.ts";
-
-export const takesMessage = (inputs: string[]): boolean => inputs.every((name) => name === "message");
-
-export const blankInput = (inputs: string[]): object => Object.fromEntries(inputs.map((name) => [name, ""]));
 
 export function TestChat({ inputs, onActive }: { inputs: string[]; onActive(cards: string[]): void }): ReactNode {
   const { session, problems, show } = useEditing();
@@ -127,7 +124,7 @@ function Composer({ conversation, inputs }: { conversation: Conversation; inputs
 }
 
 /** Keeps the end of a growing log in view, until the reader scrolls up from it. */
-function useFollowedEnd(): React.RefObject<HTMLDivElement | null> {
+function useFollowedEnd(): RefObject<HTMLDivElement | null> {
   const ref = useRef<HTMLDivElement>(null);
   useEffect(() => {
     const log = ref.current;

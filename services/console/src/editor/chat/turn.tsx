@@ -3,7 +3,7 @@ import { Link } from "wouter";
 import type { TimelineItem, TimelineView } from "../../../../../shared/run/views/timeline-schema.ts";
 import { COMPLETE } from "../../../../../shared/workflow/built-in-tools.ts";
 import { Standing } from "../../runs/standing.tsx";
-import { Item } from "../../runs/timeline.tsx";
+import { Item } from "../../runs/timeline-item.tsx";
 import { useTimeline } from "../../runs/use-timeline.ts";
 import { StatusBadge } from "../../ui/badge.tsx";
 import { counted, formatCost } from "../../ui/format.ts";

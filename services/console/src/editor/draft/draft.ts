@@ -33,3 +33,5 @@ export type Place = { card: string; path: string; stepId?: string };
 export type CardProblem = { card?: string; field: string; message: string };
 
 export const ORIGIN: Point = { x: 0, y: 0 };
+
+export const startOf = (cards: Card[]): Card | undefined => cards.find(({ type }) => type === "start");

@@ -1,17 +1,10 @@
 // What can be done to a draft. Each gives a new one.
 import type { JsonObject } from "../../../../../shared/json.ts";
 import { objectionTo } from "../../../../../shared/workflow/wiring.ts";
-import { type Card, type Draft, type Edge, ORIGIN, type Point } from "./draft.ts";
+import { type Card, type Draft, type Edge, ORIGIN, type Point, startOf } from "./draft.ts";
 import { freePlace, overlap, PITCH, snapped } from "./layout.ts";
 import { Links } from "./links.ts";
 import { edgeOf, exitsOf, type Inlet, isOfFlow, type Joint, outletOf } from "./ports.ts";
-
-export type Role = "flow" | "attached" | "loose";
-
-export function roleOf(links: Links, id: string): Role {
-  if (links.leaving(id, "attach").length > 0) return "attached";
-  return links.leaving(id).length + links.arriving(id, "input").length > 0 ? "flow" : "loose";
-}
 
 /** Why these two ports cannot be joined, if they cannot. */
 export function objection(links: Links, joint: Joint): string | undefined {
@@ -20,8 +13,8 @@ export function objection(links: Links, joint: Joint): string | undefined {
     return "A solid line goes from the bottom of a card to the top of another, and a dashed one from side to side.";
   if (links.leaving(source, outlet).some((edge) => edge.target === target)) return "They are connected already.";
   const mixesRoles = isOfFlow(outlet)
-    ? [source, target].some((id) => roleOf(links, id) === "attached")
-    : roleOf(links, source) === "flow";
+    ? [source, target].some((id) => links.roleOf(id) === "attached")
+    : links.roleOf(source) === "flow";
   if (mixesRoles) return "A card is either a step of the flow or a tool: for the other use, add a second card.";
   if (links.leadsTo(target, source)) return "That would make a circle: to repeat something, use a Loop card.";
   const others = [...links.leaving(source), ...links.arriving(target)];
@@ -40,7 +33,7 @@ export function disconnect(draft: Draft, edges: Edge[]): Draft {
   return edges.length === 0 ? draft : { ...draft, edges: draft.edges.filter((edge) => !edges.includes(edge)) };
 }
 
-export const isFixed = ({ cards }: Draft, card: Card): boolean => card === cards.find(({ type }) => type === "start");
+export const isFixed = ({ cards }: Draft, card: Card): boolean => card === startOf(cards);
 
 /** The flow closes over a card that had one way on. */
 export function remove(draft: Draft, id: string): Draft {

@@ -1,7 +1,7 @@
 // From what the API stores to a draft, and back.
 import { workflowBody } from "../../../../../shared/api/definition-routes.ts";
 import type { Problem } from "../../../../../shared/errors.ts";
-import type { Json } from "../../../../../shared/json.ts";
+import { type Json, withoutGaps } from "../../../../../shared/json.ts";
 import type { Node } from "../../../../../shared/workflow/graph.ts";
 import {
   type Canvas,
@@ -13,7 +13,7 @@ import {
   ORIGIN,
   type Place,
 } from "./draft.ts";
-import { canvasOfSteps, withoutGaps } from "./from-steps.ts";
+import { canvasOfSteps } from "./from-steps.ts";
 import { freePlace, laidOut } from "./layout.ts";
 import { stepsOfCanvas } from "./to-steps.ts";
 

@@ -1,5 +1,5 @@
 // A list of steps as cards. A filter becomes a condition card in front of its step, and each tool a card in a slot.
-import { asObject, asString, type Json, type JsonObject } from "../../../../../shared/json.ts";
+import { asObject, asString, type Json, type JsonObject, withoutGaps } from "../../../../../shared/json.ts";
 import { type Canvas, ORIGIN } from "./draft.ts";
 import { slotNamed } from "./ports.ts";
 
@@ -60,6 +60,3 @@ export function canvasOfSteps(steps: Json[]): Canvas {
 }
 
 const listIn = (value: Json | undefined): Json[] => (Array.isArray(value) ? value : []);
-
-export const withoutGaps = (fields: object): JsonObject =>
-  Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== undefined));

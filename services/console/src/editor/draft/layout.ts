@@ -56,9 +56,8 @@ function clustersOf({ cards }: Canvas, links: Links): Map<string, Cluster> {
     return { members, height };
   }
 
-  const isAttached = ({ id }: Card): boolean => links.leaving(id, "attach").length > 0;
   const clusters = new Map<string, Cluster>();
-  for (const card of [...cards.filter((each) => !isAttached(each)), ...cards]) {
+  for (const card of [...cards.filter(({ id }) => links.roleOf(id) !== "attached"), ...cards]) {
     if (!isFree(card)) continue;
     const { members, height } = treeOf(card);
     for (const model of links.before(card, "model").slice(0, 1).filter(isFree))

@@ -1,6 +1,9 @@
 import type { Canvas, Card, Edge } from "./draft.ts";
 import { type Inlet, inletOf, type Outlet, outletOf } from "./ports.ts";
 
+/** A step of the flow, a tool or a model of another card, or not connected yet. */
+export type Role = "flow" | "attached" | "loose";
+
 /** A canvas's edges, to look up by card. An edge that names a missing card leads nowhere. */
 export class Links {
   readonly #cards: Map<string, Card>;
@@ -34,6 +37,11 @@ export class Links {
 
   before({ id }: Card, inlet: Inlet): Card[] {
     return this.arriving(id, inlet).flatMap(({ source }) => this.card(source) ?? []);
+  }
+
+  roleOf(id: string): Role {
+    if (this.leaving(id, "attach").length > 0) return "attached";
+    return this.leaving(id).length + this.arriving(id, "input").length > 0 ? "flow" : "loose";
   }
 
   leadsTo(from: string, to: string): boolean {

@@ -1,7 +1,6 @@
 // Cards as a list of steps: the way back from `canvasOfSteps`.
-import type { Json, JsonObject } from "../../../../../shared/json.ts";
-import type { Canvas, Card, CardProblem, Place } from "./draft.ts";
-import { withoutGaps } from "./from-steps.ts";
+import { type Json, type JsonObject, withoutGaps } from "../../../../../shared/json.ts";
+import { type Canvas, type Card, type CardProblem, type Place, startOf } from "./draft.ts";
 import { Links } from "./links.ts";
 
 const UNEVEN = "In a workflow of steps, a condition guards one step: both its ways must meet again straight after it.";
@@ -81,7 +80,7 @@ export function stepsOfCanvas(canvas: Canvas): { steps: Json[]; places: Place[];
     return staysBare && name ? name : withoutGaps({ type: card.type, name, ...settings });
   }
 
-  const start = canvas.cards.find(({ type }) => type === "start");
+  const start = startOf(canvas.cards);
   const steps = listFrom(start && links.after(start, "next"), "definition.actions", "step-");
   if (misfits.length === 0) for (const card of canvas.cards) if (card !== start && !seen.has(card)) refuse(card, LOOSE);
   return { steps, places, misfits };

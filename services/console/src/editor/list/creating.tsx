@@ -1,12 +1,12 @@
 import { useMutation } from "@tanstack/react-query";
-import { type FormEvent, type ReactNode, useState } from "react";
+import { type ReactNode, useState } from "react";
 import { useLocation } from "wouter";
 import { isObject, type JsonObject, parseUnambiguous, tryParse } from "../../../../../shared/json.ts";
 import { api, stringifyJson } from "../../api/client.ts";
 import { refresh } from "../../api/queries.ts";
 import { Button, ButtonLink } from "../../ui/button.tsx";
 import { Dialog } from "../../ui/dialog.tsx";
-import { Field, Input, Textarea } from "../../ui/field.tsx";
+import { Field, Form, Input, Textarea } from "../../ui/field.tsx";
 import { Notice } from "../../ui/states.tsx";
 
 const BLANK = { nodes: [{ id: "start", type: "start", position: { x: 0, y: 0 } }], edges: [] };
@@ -16,7 +16,7 @@ type Body = Parameters<typeof api.workflows.create>[0]["body"];
 /** Creates a draft and opens it, unless there are warnings to read first. */
 function useCreation(bodyOf: () => object | Promise<object>) {
   const [, navigate] = useLocation();
-  const creation = useMutation({
+  return useMutation({
     mutationFn: async () => api.workflows.create({ body: { ...(await bodyOf()), draft: true } as Body }),
     onSuccess({ id, warnings = [] }) {
       void refresh("workflows");
@@ -24,24 +24,19 @@ function useCreation(bodyOf: () => object | Promise<object>) {
     },
     meta: { showsError: true },
   });
-  function onSubmit(event: FormEvent): void {
-    event.preventDefault();
-    creation.mutate();
-  }
-  return { ...creation, onSubmit };
 }
 
 export function NewDialog({ onClose }: { onClose(): void }): ReactNode {
   const [name, setName] = useState("");
-  const { onSubmit, error, isPending } = useCreation(() => ({ name: name.trim(), definition: BLANK }));
+  const { mutate, error, isPending } = useCreation(() => ({ name: name.trim(), definition: BLANK }));
   const footer = (
     <Button type="submit" form="creation" variant="primary" busy={isPending}>
       Create
     </Button>
   );
   return (
-    <Dialog open title="New workflow" onClose={onClose} footer={footer}>
-      <form id="creation" onSubmit={onSubmit}>
+    <Dialog title="New workflow" onClose={onClose} footer={footer}>
+      <Form id="creation" onSubmit={mutate}>
         <Field label="Name" error={error?.message}>
           <Input
             required
@@ -50,7 +45,7 @@ export function NewDialog({ onClose }: { onClose(): void }): ReactNode {
             onChange={({ target }) => setName(target.value)}
           />
         </Field>
-      </form>
+      </Form>
     </Dialog>
   );
 }
@@ -69,7 +64,7 @@ export function ImportDialog({ onClose }: { onClose(): void }): ReactNode {
   const [text, setText] = useState("");
   const [name, setName] = useState("");
   const [fileName, setFileName] = useState("Imported");
-  const { onSubmit, error, isPending, data } = useCreation(async () => ({
+  const { mutate, error, isPending, data } = useCreation(async () => ({
     name: fileName,
     ...(await bodyIn(text)),
     ...(name.trim() && { name: name.trim() }),
@@ -87,7 +82,7 @@ export function ImportDialog({ onClose }: { onClose(): void }): ReactNode {
       </ButtonLink>
     );
     return (
-      <Dialog open wide title={`${data.name} is imported, but not all of it`} onClose={onClose} footer={footer}>
+      <Dialog wide title={`${data.name} is imported, but not all of it`} onClose={onClose} footer={footer}>
         <div className="stack tight">
           {[...new Set(data.warnings)].map((warning) => (
             <Notice key={warning} tone="warning">
@@ -104,8 +99,8 @@ export function ImportDialog({ onClose }: { onClose(): void }): ReactNode {
     </Button>
   );
   return (
-    <Dialog open wide title="Import a workflow" onClose={onClose} footer={footer}>
-      <form id="creation" className="stack" onSubmit={onSubmit}>
+    <Dialog wide title="Import a workflow" onClose={onClose} footer={footer}>
+      <Form id="creation" className="stack" onSubmit={mutate}>
         <Field label="File" hint="JSON or YAML: Pawl's own, a HINOW graph, Hyphen steps or a ChengOS export.">
           <Input type="file" accept=".json,.yaml,.yml" onChange={({ target }) => read(target.files?.[0])} />
         </Field>
@@ -122,7 +117,7 @@ export function ImportDialog({ onClose }: { onClose(): void }): ReactNode {
           <Input value={name} onChange={({ target }) => setName(target.value)} />
         </Field>
         {error && <Notice tone="danger">{error.message}</Notice>}
-      </form>
+      </Form>
     </Dialog>
   );
 }

@@ -1,4 +1,3 @@
-import "../../settings/settings.css";
 import { Plus, Trash2, Upload, Workflow as WorkflowIcon } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import { Link } from "wouter";
@@ -12,7 +11,7 @@ import { ConfirmButton } from "../../ui/confirm-button.tsx";
 import { Input } from "../../ui/field.tsx";
 import { Page } from "../../ui/page.tsx";
 import { EmptyState, Loaded } from "../../ui/states.tsx";
-import { type Column, Table } from "../../ui/table.tsx";
+import { type Column, DESCRIPTION, Table } from "../../ui/table.tsx";
 import { Time } from "../../ui/time.tsx";
 import { PublishedBadge } from "../published-badge.tsx";
 import type { Workflow } from "../session.ts";
@@ -27,7 +26,7 @@ const COLUMNS: Column<Workflow>[] = [
       </Link>
     ),
   },
-  { heading: "Description", is: "main", cell: ({ description }) => <span className="muted">{description}</span> },
+  DESCRIPTION,
   { heading: "State", cell: (workflow) => <PublishedBadge workflow={workflow} /> },
   { heading: "Changed", is: "detail", cell: ({ updated_at }) => <Time at={updated_at} /> },
 ];

@@ -1,11 +1,11 @@
 import { Trash2 } from "lucide-react";
 import type { ReactNode } from "react";
-import { differences, type JsonObject } from "../../../../../shared/json.ts";
+import { differences, type JsonObject, withoutGaps } from "../../../../../shared/json.ts";
 import { rootOf } from "../../../../../shared/workflow/template.ts";
 import { api } from "../../api/client.ts";
 import { useAll } from "../../api/lists.ts";
 import { SchemaForm } from "../../forms/schema-form.tsx";
-import { isAsked, shapeOf, withField } from "../../forms/shape.ts";
+import { isAsked, shapeOf } from "../../forms/shape.ts";
 import { Button, IconButton } from "../../ui/button.tsx";
 import { Notice } from "../../ui/states.tsx";
 import type { Card } from "../draft/draft.ts";
@@ -58,7 +58,7 @@ export function CardSettings({ card }: { card: Card }): ReactNode {
           action={
             mayEdit &&
             Object.hasOwn(data, rootOf(problem.field)) && (
-              <Button small onClick={() => change(withField(data, rootOf(problem.field), undefined))}>
+              <Button small onClick={() => change(withoutGaps({ ...data, [rootOf(problem.field)]: undefined }))}>
                 Remove
               </Button>
             )
@@ -69,7 +69,7 @@ export function CardSettings({ card }: { card: Card }): ReactNode {
       ))}
       {lacksEngine && <SearchEngineForm />}
       {schema && (
-        <fieldset className="plain" disabled={!mayEdit}>
+        <fieldset disabled={!mayEdit}>
           <SchemaForm
             schema={schema}
             value={data}

@@ -5,7 +5,7 @@ import { Select } from "../../ui/field.tsx";
 import { isOffered } from "../canvas/card-node.tsx";
 import { idOf } from "../canvas/elements.ts";
 import type { Card, Edge } from "../draft/draft.ts";
-import { connect, disconnect, objection, roleOf } from "../draft/edits.ts";
+import { connect, disconnect, objection } from "../draft/edits.ts";
 import { exitsOf, INLETS, inletOf, isInlet, type Joint, outletOf, type Port, portsOf } from "../draft/ports.ts";
 import { useEditing } from "../editing.ts";
 import { PORT_NAMES, titleOf } from "../kinds.ts";
@@ -14,7 +14,7 @@ import { PORT_NAMES, titleOf } from "../kinds.ts";
 export function Connections({ card }: { card: Card }): ReactNode {
   const { links } = useEditing();
   const inUse = [...links.arriving(card.id).map(inletOf), ...links.leaving(card.id).map(outletOf)];
-  const offered = portsOf(card.type).filter((port) => isOffered(port, roleOf(links, card.id)));
+  const offered = portsOf(card.type).filter((port) => isOffered(port, links.roleOf(card.id)));
   return (
     <section className="connections" aria-label="Connections">
       <h3 className="caption">Connections</h3>
@@ -75,15 +75,13 @@ function PortRow({ card: { id }, port }: { card: Card; port: Port }): ReactNode 
             value=""
             onFocus={() => setChoosing(true)}
             onBlur={() => setChoosing(false)}
-            onChange={({ target }) => session.edit((now) => connect(now, possible[Number(target.value)] as Joint))}
-          >
-            <option value="">{isChoosing && possible.length === 0 ? "No card fits" : "Connect…"}</option>
-            {possible.map((joint, index) => (
-              <option key={`${farEnd(joint)} ${joint.outlet}`} value={index}>
-                {`${nameOf(farEnd(joint))} (${farEnd(joint)}${wayOf(joint)})`}
-              </option>
-            ))}
-          </Select>
+            none={isChoosing && possible.length === 0 ? "No card fits" : "Connect…"}
+            options={possible.map((joint, index) => [
+              `${index}`,
+              `${nameOf(farEnd(joint))} (${farEnd(joint)}${wayOf(joint)})`,
+            ])}
+            onChange={(index) => session.edit((now) => connect(now, possible[Number(index)] as Joint))}
+          />
         )}
       </div>
     </div>

@@ -10,7 +10,7 @@ import { ScalarField } from "../../forms/scalar-field.tsx";
 import { SchemaForm } from "../../forms/schema-form.tsx";
 import type { Shape } from "../../forms/shape.ts";
 import { Button } from "../../ui/button.tsx";
-import { FieldNotes } from "../../ui/field.tsx";
+import { FieldNotes, type Option } from "../../ui/field.tsx";
 import { inWords } from "../../ui/format.ts";
 
 /** One line that takes a reference, text, or any other value as JSON. */
@@ -48,10 +48,9 @@ export function ModelField({ path, value, onChange }: FieldProps): ReactNode {
 const COMPARISON: Shape = {
   properties: { left: ANY_VALUE, operator: { type: "string", default: "equal" }, right: ANY_VALUE },
 };
-const OPERATOR_CHOICES = Object.keys(COMPARISONS).map((name): [string, string] => [
-  name,
-  inWords(name.replace(/[A-Z]/g, (capital) => ` ${capital.toLowerCase()}`)),
-]);
+const OPERATOR_CHOICES = Object.keys(COMPARISONS).map(
+  (name): Option => [name, inWords(name.replace(/[A-Z]/g, (capital) => ` ${capital.toLowerCase()}`))],
+);
 
 /** One comparison has a box for each part. Anything more is written as JSON. */
 export function ConditionField(field: FieldProps): ReactNode {

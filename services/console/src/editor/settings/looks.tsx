@@ -5,7 +5,6 @@ import { api } from "../../api/client.ts";
 import { useAll } from "../../api/lists.ts";
 import type { Look, Looks } from "../../forms/context.ts";
 import type { Card } from "../draft/draft.ts";
-import { roleOf } from "../draft/edits.ts";
 import { useEditing } from "../editing.ts";
 import { kindOf } from "../kinds.ts";
 import { ArgumentsField, ConditionField, FlatGroup, ModelField } from "./fields.tsx";
@@ -31,7 +30,7 @@ export function useLooks(card: Card): Looks {
   const actions = useAll("actions", api.actions.list).data;
   const workflows = useAll("workflows", api.workflows.list, type === "workflow").data;
   const skills = useAll("skills", api.skills.list).data;
-  const role = roleOf(links, id);
+  const role = links.roleOf(id);
   const hiddenIf = (isUseless: boolean, field: string): Look => ({ hidden: isUseless && !(field in data) });
   const choicesOf = (names: string[] = []): Look => ({ choices: names.map((name) => [name, name]) });
   const nameLook = (field: string): Look => ({

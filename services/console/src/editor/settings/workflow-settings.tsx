@@ -1,13 +1,12 @@
 import { CircleAlert } from "lucide-react";
 import type { ReactNode } from "react";
-import { asString, differences, type JsonObject } from "../../../../../shared/json.ts";
+import { asString, differences, type JsonObject, withoutGaps } from "../../../../../shared/json.ts";
 import { conditionSchema } from "../../../../../shared/workflow/condition.ts";
 import { problemsWith } from "../../../../../shared/workflow/fields.ts";
 import { SchemaForm } from "../../forms/schema-form.tsx";
 import { counted } from "../../ui/format.ts";
 import { Notice } from "../../ui/states.tsx";
 import { ABOUT } from "../draft/formats.ts";
-import { withoutGaps } from "../draft/from-steps.ts";
 import { useEditing } from "../editing.ts";
 import { titleOf, worded } from "../kinds.ts";
 import { CONDITION_LOOK } from "./looks.tsx";
@@ -43,7 +42,7 @@ export function WorkflowSettings(): ReactNode {
           it opens.
         </Notice>
       )}
-      <fieldset className="plain" disabled={!mayEdit}>
+      <fieldset disabled={!mayEdit}>
         <SchemaForm
           schema={SETTINGS}
           value={value}
