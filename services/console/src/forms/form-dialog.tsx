@@ -1,5 +1,5 @@
 import { useMutation } from "@tanstack/react-query";
-import { type ComponentProps, type ReactNode, useId, useState } from "react";
+import { type ComponentProps, type ReactNode, useEffect, useId, useState } from "react";
 import type { Problem } from "../../../../shared/errors.ts";
 import type { JsonObject } from "../../../../shared/json.ts";
 import { PawlError } from "../api/client.ts";
@@ -33,6 +33,10 @@ export function FormDialog<Result>(props: Props<Result>): ReactNode {
   const id = useId();
   const [value, setValue] = useState(initial);
   const sending = useMutation({ mutationFn: () => submit(value), onSuccess: onDone, meta: { showsError: true } });
+  // In a long form, the field at fault may be out of sight.
+  useEffect(() => {
+    if (sending.error) document.getElementById(id)?.querySelector("[role=alert]")?.scrollIntoView({ block: "center" });
+  }, [id, sending.error]);
   const footer = (
     <>
       {sending.error && <Notice tone="danger">{sending.error.message}</Notice>}

@@ -69,7 +69,7 @@ function Figures({ overview, period }: { overview: Reply<typeof api.overview.get
           { label: "Failed", value: formatCount(failed), note: share, to: "/runs?status=failed" },
           {
             label: "Cost",
-            value: formatCost(totals.cost_usd),
+            value: tokens > 0 && unpriced_tokens === tokens ? "No price" : formatCost(totals.cost_usd),
             note: `${counted(tokens, "token")}${unpriced_tokens > 0 ? `, ${formatCount(unpriced_tokens)} with no price` : ""}`,
           },
           {

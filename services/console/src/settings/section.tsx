@@ -16,7 +16,7 @@ import { EmptyState, Loaded } from "../ui/states.tsx";
 import { type Column, Table } from "../ui/table.tsx";
 import { toast } from "../ui/toast.tsx";
 
-type Stored = { id: string; revision: number; url?: string; secret?: string };
+type Stored = { id: string; revision: number; secret?: string };
 
 interface SectionProps<Row> extends Pick<ComponentProps<typeof FormDialog>, "schema" | "main"> {
   noun: string;
@@ -39,6 +39,8 @@ interface SectionProps<Row> extends Pick<ComponentProps<typeof FormDialog>, "sch
   looks?(value: JsonObject, row: Row | undefined): Looks;
   blank?: JsonObject;
   buttons?(row: Row): ReactNode;
+  /** What to do with a secret that Pawl has generated. */
+  aboutSecret?(row: Row): ReactNode;
 }
 
 /** The list of one kind of definition, with the means to add, edit and delete. */
@@ -50,6 +52,7 @@ export function Section<Row extends Stored>(props: SectionProps<Row>): ReactNode
   const [open, setOpen] = useState<{ row?: Row }>();
   const [made, setMade] = useState<Row>();
   const close = (): void => setOpen(undefined);
+  const dismiss = (): void => setMade(undefined);
   const row = open?.row;
 
   const add = mayChange && (
@@ -141,25 +144,16 @@ export function Section<Row extends Stored>(props: SectionProps<Row>): ReactNode
           <JsonView value={row} />
         </Dialog>
       )}
-      {made && <NewSecret made={made} name={nameOf(made)} onClose={() => setMade(undefined)} />}
+      {made?.secret && (
+        <Dialog title="Copy the secret now" footer={<Button onClick={dismiss}>Done</Button>} onClose={dismiss}>
+          <div className="stack">
+            <p>Pawl made this secret for {nameOf(made)}. It is not shown again.</p>
+            <CodeBlock text={made.secret} label="the secret" />
+            {props.aboutSecret?.(made)}
+          </div>
+        </Dialog>
+      )}
     </>
-  );
-}
-
-function NewSecret({ made, name, onClose }: { made: Stored; name: string; onClose(): void }): ReactNode {
-  return (
-    <Dialog title="Copy the secret now" onClose={onClose}>
-      <div className="stack">
-        <p>Pawl made this secret for {name}. It is not shown again.</p>
-        <CodeBlock text={made.secret ?? ""} label="the secret" />
-        {made.url && (
-          <>
-            <p>It is for the requests to this address.</p>
-            <CodeBlock text={made.url} label="the address" />
-          </>
-        )}
-      </div>
-    </Dialog>
   );
 }
 

@@ -1,4 +1,5 @@
-// A provider's or an action's key never comes back. In a form it is text to replace it, absent to keep it, or null to remove it.
+// A provider's or an action's key never comes back.
+// In a form it is text to replace it, absent to keep it, or null to remove it.
 import type { ReactNode } from "react";
 import type { JsonObject } from "../../../../shared/json.ts";
 import type { FieldProps, Look } from "../forms/context.ts";

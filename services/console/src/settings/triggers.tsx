@@ -2,23 +2,29 @@ import { Zap } from "lucide-react";
 import type { ReactNode } from "react";
 import { Link } from "wouter";
 import type { TriggerView } from "../../../../shared/api/trigger-routes.ts";
-import { triggerSchema } from "../../../../shared/triggers/trigger.ts";
+import { triggerSchema, type WebhookTrigger } from "../../../../shared/triggers/trigger.ts";
 import { api } from "../api/client.ts";
-import { useWorkflowNames } from "../api/lists.ts";
+import { useAll } from "../api/lists.ts";
 import { CopyButton } from "../ui/button.tsx";
-import type { Option } from "../ui/field.tsx";
+import { CodeBlock } from "../ui/json-view.tsx";
 import { Time } from "../ui/time.tsx";
 import { Section } from "./section.tsx";
 
-const SCHEMES: Option[] = [
-  ["standard", "Standard Webhooks"],
-  ["github", "GitHub"],
-  ["stripe", "Stripe"],
-  ["token", "A plain token"],
-];
+const SCHEMES: Record<WebhookTrigger["scheme"], { name: string; setUp: string }> = {
+  standard: { name: "Standard Webhooks", setUp: "The sender signs with it, and posts to this address." },
+  github: { name: "GitHub", setUp: "Give it to GitHub as the webhook's secret, with this as its payload URL." },
+  stripe: {
+    name: "Stripe",
+    setUp:
+      "Stripe signs with a secret of its own. Give Stripe this address, then edit the trigger and paste that secret.",
+  },
+  token: { name: "A plain token", setUp: "The sender puts it in the header X-Pawl-Token, and posts to this address." },
+};
 
 export function Triggers(): ReactNode {
-  const names = useWorkflowNames();
+  const workflows = useAll("workflows", api.workflows.list).data ?? [];
+  // Until its workflow is published, a trigger can start nothing.
+  const names = new Map(workflows.map(({ id, name, version }) => [id, version ? name : `${name} (not published)`]));
   return (
     <Section<TriggerView>
       noun="trigger"
@@ -32,8 +38,9 @@ export function Triggers(): ReactNode {
       blank={{ type: "webhook", scheme: "standard" }}
       looks={() => ({
         workflow_id: { label: "Workflow", choices: [...names], hint: "Its published version is run." },
-        scheme: { label: "Signed as", choices: SCHEMES },
-        cron: { placeholder: "0 9 * * 1-5" },
+        scheme: { label: "Signed as", choices: Object.entries(SCHEMES).map(([scheme, { name }]) => [scheme, name]) },
+        cron: { placeholder: "0 9 * * 1-5", hint: "Minute, hour, day of the month, month and day of the week." },
+        input: { hint: "What each run is started with, as a JSON object." },
         timezone: { suggestions: Intl.supportedValuesOf("timeZone") },
         condition: { placeholder: '{"equal": ["@input.action", "opened"]}', hint: "If it is false, no run starts." },
       })}
@@ -45,6 +52,14 @@ export function Triggers(): ReactNode {
         },
         { heading: "When", is: "main", cell: (trigger) => <When trigger={trigger} /> },
       ]}
+      aboutSecret={(trigger) =>
+        trigger.type === "webhook" && (
+          <>
+            <p>{SCHEMES[trigger.scheme].setUp}</p>
+            <CodeBlock text={trigger.url} label="the address" />
+          </>
+        )
+      }
     />
   );
 }

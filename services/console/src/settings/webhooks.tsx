@@ -31,6 +31,9 @@ export function Webhooks(): ReactNode {
           cell: ({ events }) => <span title={events.join(", ")}>{counted(events.length, "event")}</span>,
         },
       ]}
+      aboutSecret={() => (
+        <p>Your receiver checks each message's signature with it, by any Standard Webhooks library.</p>
+      )}
       buttons={({ id }) => (
         <ButtonLink small to={`/settings/deliveries?webhook_id=${id}`}>
           Deliveries
