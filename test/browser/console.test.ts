@@ -1,5 +1,6 @@
 import { readFile } from "node:fs/promises";
 import type { Page } from "playwright-core";
+import { Webhook } from "standardwebhooks";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { startIngress } from "../../services/ingress/start.ts";
 import { openRuntime } from "../../shared/runtime/runtime.ts";
@@ -12,10 +13,19 @@ import { fails, latch, type Responder } from "../support/world.ts";
 const button = (page: Page, name: string | RegExp) => page.getByRole("button", { name, exact: true });
 const iterationsOn = (page: Page) => page.getByRole("heading", { name: /^Iteration/ }).allInnerTexts();
 
+function formOn(page: Page) {
+  const field = (label: string) => page.getByLabel(label, { exact: true });
+  async function fill(fields: Record<string, string>) {
+    for (const [label, text] of Object.entries(fields)) await field(label).fill(text);
+  }
+  return { field, fill, save: () => button(page, "Save").click() };
+}
+
 describe.runIf(hasBrowser)("the console, in Chromium", () => {
   const open = sharedConsole();
   const scripts = new Map<string, (object | Responder)[]>();
   const app = sharedApp({
+    keyless: false,
     replies(request, response) {
       const { model, messages } = request.body;
       const reply = scripts.get(model)?.[messages.filter(({ role }) => role === "assistant").length];
@@ -49,6 +59,35 @@ describe.runIf(hasBrowser)("the console, in Chromium", () => {
       open: (path: string, options = {}) => open(app, path, { apiKey: api.key, ...options }),
     };
   }
+
+  test("/ leads to it, and its scripts come compressed and for keeps", async () => {
+    const page = await fetch(app.url);
+    expect([page.url, page.headers.get("cache-control")]).toEqual([`${app.url}/console/`, "no-cache"]);
+    const { headers } = await fetch(app.url + /src="(.*?\.js)"/.exec(await page.text())?.[1]);
+    expect(Object.fromEntries(headers)).toMatchObject({
+      "content-encoding": "gzip",
+      "content-type": expect.stringContaining("javascript"),
+      "cache-control": expect.stringContaining("immutable"),
+    });
+    expect((await fetch(`${app.url}/console/assets/gone.js`)).status).toBe(404);
+  });
+
+  test("asks for a key, refuses a wrong one, and forgets the right one at sign-out", async () => {
+    const { key } = await withKey(app, "door");
+    const { page } = await open(app, "/", { expectedErrors: /status of 401/ });
+    await page.getByLabel("API key").fill("pawl_wrong");
+    await page.keyboard.press("Enter");
+    await page.getByText("unknown or revoked").waitFor();
+    await expectAccessible(page);
+
+    await page.getByLabel("API key").fill(key);
+    await page.keyboard.press("Enter");
+    await page.getByRole("button", { name: "Organisation door" }).click();
+    await expectAccessible(page);
+    await page.getByRole("button", { name: "Sign out" }).click();
+    await page.getByLabel("API key").waitFor();
+    expect(await page.evaluate("JSON.stringify([localStorage, sessionStorage])")).not.toContain(key);
+  });
 
   test("a run's tab gives up its stream while it is out of sight, and catches up when it is back", async () => {
     const shop = await scene("tabs", asks("Go on?"), answers("Went on."));
@@ -199,12 +238,16 @@ describe.runIf(hasBrowser)("the console, in Chromium", () => {
   test("what a model or a tool says stays text, and loads nothing", async () => {
     const bait = `${app.world.url}/bait`;
     const text = `**Bold** <img src="${bait}" onerror="alert(1)"><script>alert(2)</script> ![pixel](${bait}) [go](javascript:alert(3))`;
-    const thinks = says({ content: text, tool_calls: [toolCall("note", { text })] }, "tool_calls");
+    const thinks = says(
+      { content: text, tool_calls: [toolCall("note", { text }), toolCall("__proto__", {})] },
+      "tool_calls",
+    );
     const shop = await scene("text", thinks, answers(text));
     const { page, requests } = await shop.open(`/runs/${(await shop.run()).run_id}`);
     const answer = page.getByRole("region", { name: "Answer" });
     await answer.locator("strong").waitFor();
-    await button(page, /note/).click();
+    await button(page, /^Succeeded note/).click();
+    await button(page, /^Failed __proto__/).waitFor();
 
     expect(await answer.innerText()).toContain("<script>alert(2)</script> [image: pixel] go");
     expect(await page.locator(".call-details").innerText()).toMatch(/Result.*<script>/s);
@@ -217,13 +260,10 @@ describe.runIf(hasBrowser)("the console, in Chromium", () => {
 
   test("settings keep what was typed when a save fails, try things for real, and never get a secret back", async () => {
     const shop = await scene("settings", answers("Hello there."));
-    const { page } = await shop.open("/settings/secrets", { expectedErrors: /status of 400/ });
+    const { page } = await shop.open("/settings/secrets", { expectedErrors: /status of 40[09]/ });
     const replies: Promise<string>[] = [];
     page.on("requestfinished", (request) => replies.push(request.response().then((reply) => reply.text())));
-    const fill = async (fields: Record<string, string>) => {
-      for (const [label, text] of Object.entries(fields)) await page.getByLabel(label, { exact: true }).fill(text);
-    };
-    const save = () => button(page, "Save").click();
+    const { fill, save } = formOn(page);
 
     await button(page, "New secret").click();
     await fill({ Key: "shop", Value: "hush-token-1" });
@@ -232,7 +272,7 @@ describe.runIf(hasBrowser)("the console, in Chromium", () => {
     await button(page, "New secret").click();
     await fill({ Key: "shop", Value: "hush-other" });
     await save();
-    await page.getByText('There is a secret "shop" already').first().waitFor();
+    await page.getByText('The name "shop" is taken').first().waitFor();
     await page.keyboard.press("Escape");
     await page.getByRole("link", { name: "Providers" }).click();
     await button(page, "New provider").click();
@@ -283,6 +323,70 @@ describe.runIf(hasBrowser)("the console, in Chromium", () => {
     const received = (await Promise.all(replies)).join();
     expect(received).toContain("has_api_key");
     expect(received + (await page.content())).not.toContain("hush-");
+  });
+
+  test("a trigger, a schedule, a webhook and a skill that are made in their forms work, also after an edit", async () => {
+    const shop = await scene("forms", answers("Done."));
+    const { page } = await shop.open("/settings/webhooks", { expectedErrors: /status of 400/ });
+    const { field, fill, save } = formOn(page);
+    async function saveForSecret() {
+      await save();
+      const shown = page.getByRole("dialog", { name: "Copy the secret now" }).locator("pre");
+      await shown.first().waitFor();
+      return shown.allInnerTexts().finally(() => page.keyboard.press("Escape"));
+    }
+
+    await button(page, "New webhook").click();
+    await fill({ Name: "ended", URL: `${app.world.url}/forms` });
+    await field("run.failed").uncheck();
+    const [signing] = await saveForSecret();
+    await button(page, "Edit ended").click();
+    await field("Workflow").selectOption("workflow-1");
+    await save();
+
+    await page.getByRole("link", { name: "Triggers" }).click();
+    await button(page, "New trigger").click();
+    await fill({ Name: "orders" });
+    await field("Workflow").selectOption("workflow-1");
+    await field("Signed as").selectOption("A plain token");
+    const [token, url] = await saveForSecret();
+    await button(page, "Edit orders").click();
+    await fill({ Name: "sales" });
+    await save();
+
+    await button(page, "New trigger").click();
+    await field("Type").selectOption("Schedule");
+    await field("Workflow").selectOption("workflow-1");
+    await fill({ Cron: "every day", Timezone: "Europe/Lisbon", Input: '{"day": 1}' });
+    await save();
+    await page.locator("[aria-invalid=true]").and(field("Cron")).waitFor();
+    await fill({ Cron: "0 9 29 2 *" });
+    await save();
+
+    await page.getByRole("link", { name: "Skills" }).click();
+    await button(page, "New skill").click();
+    const skill = { name: "tone", description: "When writing.", instructions: "Be brief.\nKeep {{this}}." };
+    await fill({ Name: skill.name, Description: skill.description, Instructions: skill.instructions });
+    await save();
+    await button(page, "Edit tone").waitFor();
+    expect(await shop.ok("GET", "/skills/tone")).toMatchObject(skill);
+
+    expect((await shop.ok("GET", "/triggers")).data).toMatchObject([
+      { name: "sales" },
+      { cron: "0 9 29 2 *", timezone: "Europe/Lisbon", input: { day: 1 } },
+    ]);
+    expect(await shop.ok("GET", "/webhooks/ended")).toMatchObject({
+      events: ["run.completed"],
+      workflow_id: shop.workflowId,
+    });
+    await fetch(url, {
+      method: "POST",
+      headers: { "x-pawl-token": token, "content-type": "application/json" },
+      body: "{}",
+    });
+    await expect.poll(shop.calls).toHaveLength(1);
+    const [{ text, headers }] = shop.calls();
+    expect(new Webhook(signing).verify(text, headers)).toMatchObject({ type: "run.completed" });
   });
 
   test("a key that only reads is offered nothing else, and sees every page", async () => {

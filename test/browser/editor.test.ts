@@ -46,7 +46,7 @@ describe.skipIf(!hasBrowser)("the editor", () => {
   }
 
   test("HINOW's tutorial: four cards, three connections, a test, and the command that runs what was published", async () => {
-    const { page } = await open(app, "/workflows", { permissions: ["clipboard-read", "clipboard-write"] });
+    const { page } = await open(app, "/workflows");
     const { card, button, field, drop, connect, say } = editorOn(page);
     await button("New workflow").click();
     await field("Name").fill("Research assistant");
@@ -158,8 +158,7 @@ describe.skipIf(!hasBrowser)("the editor", () => {
     const { page, write, button, saved } = await edit("shaky", { expectedErrors: /Failed to load resource/ });
     page.on("dialog", (dialog) => dialog.accept());
     const failing = (stores: boolean) =>
-      page.route(`**/workflows/${id}`, async (route) => {
-        if (route.request().method() !== "PUT") return route.continue();
+      page.route(`**/workflows/${id}?revision=*`, async (route) => {
         if (stores) await route.fetch();
         await route.abort();
       });

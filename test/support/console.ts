@@ -1,5 +1,6 @@
 // For tests of the console, in Chromium against the real stack.
 import { execFile } from "node:child_process";
+import { randomUUID } from "node:crypto";
 import { existsSync, mkdirSync, readdirSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
@@ -10,7 +11,7 @@ import { CONSOLE_FILES } from "../../services/ingress/console-files.ts";
 import { ORG } from "./app.ts";
 import { sharedBrowser } from "./browser.ts";
 
-export const DESKTOP = { viewport: { width: 1360, height: 850 } };
+const DESKTOP = { viewport: { width: 1360, height: 850 }, permissions: ["clipboard-read", "clipboard-write"] };
 
 interface Visit extends BrowserContextOptions {
   /** Signs in with it. Otherwise the console opens keyless, on `org`. */
@@ -26,9 +27,9 @@ export function sharedConsole() {
   const openTab = sharedBrowser();
 
   return async (app: { url: string }, path: string, { apiKey, org = ORG, expectedErrors, ...options }: Visit = {}) => {
-    const kept = { name: "pawl.credentials", value: JSON.stringify(apiKey ? { apiKey } : { org }) };
-    const storageState = { cookies: [], origins: [{ origin: app.url, localStorage: [kept] }] };
-    const { page, requests } = await openTab("about:blank", { ...DESKTOP, storageState, ...options });
+    const { page, requests } = await openTab("about:blank", { ...DESKTOP, ...options });
+    const signingIn = await page.addInitScript(startingWith(apiKey ? { apiKey } : { org }));
+    onTestFinished(() => signingIn.dispose());
     const errors: string[] = [];
     page.on("console", (message) => message.type() === "error" && errors.push(message.text()));
     page.on("pageerror", (error) => errors.push(String(error.stack)));
@@ -36,6 +37,17 @@ export function sharedConsole() {
     await page.goto(`${app.url}/console${path}`);
     return { page, requests };
   };
+}
+
+/** A script that leaves only these credentials in the tab's storage, at the first load and not at a reload. */
+function startingWith(credentials: object): string {
+  const visit = randomUUID();
+  return `if (location.host && sessionStorage.visit !== "${visit}") {
+    localStorage.clear();
+    sessionStorage.clear();
+    sessionStorage.visit = "${visit}";
+    localStorage.setItem("pawl.credentials", ${JSON.stringify(JSON.stringify(credentials))});
+  }`;
 }
 
 /** Fails on any serious or critical finding of axe-core. */
