@@ -3,7 +3,7 @@ import { useState } from "react";
 import { everyRow } from "../../../../shared/client/assemble.ts";
 import { api } from "./client.ts";
 
-export type PageOf<Row> = { data: Row[]; next_cursor: string | null };
+type PageOf<Row> = { data: Row[]; next_cursor: string | null };
 export type List<Row> = (given: { query: { cursor?: string; limit: number } }) => Promise<PageOf<Row>>;
 
 const PAGE_ROWS = 50;

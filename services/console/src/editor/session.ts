@@ -9,9 +9,9 @@ type Body = Parameters<typeof api.workflows.put>[0]["body"];
 export type Workflow = Reply<typeof api.workflows.get>;
 
 /** Why the draft on screen is not the one that is stored. */
-export type Setback = { kind: "failed"; error: Error } | { kind: "conflict"; theirs: Workflow } | { kind: "misfit" };
+type Setback = { kind: "failed"; error: Error } | { kind: "conflict"; theirs: Workflow } | { kind: "misfit" };
 
-export interface SessionState {
+interface SessionState {
   history: History<Draft>;
   /** The workflow as it was last read or saved, and the draft that stands for it. */
   stored: Workflow;

@@ -1,3 +1,5 @@
+import { DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS } from "../../../../shared/time.ts";
+
 export const capitalised = (text: string): string => text.charAt(0).toUpperCase() + text.slice(1);
 
 /** `condition_not_met` as "Condition not met". */
@@ -20,14 +22,14 @@ export function formatCost(usd: number | null): string {
 }
 
 const UNITS = [
-  ["day", 86_400_000],
-  ["hour", 3_600_000],
-  ["minute", 60_000],
+  ["day", DAY_MS],
+  ["hour", HOUR_MS],
+  ["minute", MINUTE_MS],
 ] as const;
 
 export function formatDuration(milliseconds: number): string {
-  if (milliseconds < 1_000) return `${Math.round(milliseconds)} ms`;
-  const [unit, size] = UNITS.find(([, each]) => milliseconds >= each) ?? ["second", 1_000];
+  if (milliseconds < SECOND_MS) return `${Math.round(milliseconds)} ms`;
+  const [unit, size] = UNITS.find(([, each]) => milliseconds >= each) ?? ["second", SECOND_MS];
   return `${Number((milliseconds / size).toFixed(1))} ${unit === "minute" ? "min" : unit[0]}`;
 }
 

@@ -7,7 +7,7 @@ import { Links } from "../draft/links.ts";
 import type { Session } from "../session.ts";
 
 /** Text goes to an agent as a message, and an object is a run's whole input. */
-export type Said = string | JsonObject;
+type Said = string | JsonObject;
 export type Turn = { said: Said; runId: string };
 
 export interface Conversation {

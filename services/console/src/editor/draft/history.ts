@@ -10,7 +10,7 @@ export interface History<State> {
 }
 
 /** A change that may be one of many of its `kind`, such as a keystroke in one field. */
-export type Burst = { kind: string; at: number };
+type Burst = { kind: string; at: number };
 
 export const historyOf = <State>(present: State): History<State> => ({ past: [], present, future: [] });
 
