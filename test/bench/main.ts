@@ -1,6 +1,7 @@
 import { availableParallelism, cpus, machine, release, totalmem, type } from "node:os";
 import { Argument, Command, InvalidArgumentError } from "commander";
 import { messageOf } from "../../shared/text.ts";
+import { interruption } from "../support/clean-up.ts";
 import { type Sizes, withRig } from "./rig.ts";
 import type { Figures, Workload } from "./workload.ts";
 import { api } from "./workloads/api.ts";
@@ -63,11 +64,7 @@ const command = new Command("npm run bench --")
 const chosen: string[] = command.processedArgs[0];
 const { json, ...sizes } = command.opts<Sizes & { json?: true }>();
 
-const interruption = new AbortController();
-for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) {
-  process.on(signal, () => interruption.abort(new Error(`stopped by ${signal}`)));
-}
-
+const stopped = interruption();
 const setting = { machine: describeMachine(), node: process.version, ...sizes };
 const results: Record<string, Figures> = {};
 if (!json) console.log(`${setting.machine}\nNode ${setting.node}, a warm-up of ${sizes.warmup} runs`);
@@ -76,7 +73,7 @@ for (const name of chosen) {
   const workload = WORKLOADS[name] as Workload;
   if (!json) console.log(`\n${name}: ${workload.shape}`);
   try {
-    results[name] = await withRig(workload, sizes, interruption.signal);
+    results[name] = await withRig(workload, sizes, stopped);
   } catch (error) {
     console.error(`${name} failed: ${messageOf(error)}`);
     process.exit(1);

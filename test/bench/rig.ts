@@ -1,17 +1,19 @@
-import { type ChildProcess, execFile, fork, spawn } from "node:child_process";
+import { type ChildProcess, fork, spawn } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { mkdtemp, readdir, readFile, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { fileURLToPath } from "node:url";
-import { promisify } from "node:util";
+import { setTimeout as sleep } from "node:timers/promises";
 import getPort from "get-port";
 import { Redis } from "ioredis";
 import { mongo } from "mongoose";
 import { LOOPBACK } from "../../infra/stores/catalogue.ts";
 import { startLocalStores } from "../../infra/stores/local.ts";
 import { type Server, startServer } from "../../infra/stores/server.ts";
+import { cleaningUp, type Defer } from "../support/clean-up.ts";
+import { createKeys, PAWL, READY_LINES, usersSettingsUnset } from "../support/pawl.ts";
+import { infoField } from "../support/stores.ts";
 import { Agent } from "./agent.ts";
 import { Client } from "./client.ts";
 import { countStores, type StoreCounts } from "./store-counts.ts";
@@ -52,24 +54,21 @@ export interface Rig extends Sizes {
   storeCounts(): Promise<StoreCounts>;
 }
 
-type Defer = (cleanUp: () => unknown) => void;
-
-const PAWL = fileURLToPath(new URL("../../dist/services/cli/pawl.js", import.meta.url));
-const READY_LINES = { dev: "Pawl is listening", ingress: "ingress listening", worker: "worker started" };
 const GREETING = /^(Pawl is listening|The console is at)/;
 const TIME_LIMIT_MS = 30 * 60_000;
 
 /** Measures a workload on a new rig. However that ends, no process or file is left. */
-export async function withRig(workload: Workload, sizes: Sizes, interruption: AbortSignal): Promise<Figures> {
-  const dir = await mkdtemp(join(tmpdir(), "pawl-bench-"));
-  const cleanUps: (() => unknown)[] = [() => rm(dir, { recursive: true, force: true })];
-  try {
-    const rig = await startRig(dir, workload, (cleanUp) => cleanUps.unshift(cleanUp));
-    return await Promise.race([givingUp(interruption), workload.measure({ ...rig, ...sizes })]);
-  } finally {
-    await showWarnings(dir).catch(console.error);
-    for (const cleanUp of cleanUps) await Promise.resolve(cleanUp()).catch(console.error);
-  }
+export function withRig(workload: Workload, sizes: Sizes, interruption: Promise<never>): Promise<Figures> {
+  return cleaningUp(async (defer) => {
+    const dir = await mkdtemp(join(tmpdir(), "pawl-bench-"));
+    defer(() => rm(dir, { recursive: true, force: true }));
+    try {
+      const rig = await startRig(dir, workload, defer);
+      return await Promise.race([interruption, timeLimit(), workload.measure({ ...rig, ...sizes })]);
+    } finally {
+      await showWarnings(dir).catch(console.error);
+    }
+  });
 }
 
 async function startRig(dir: string, workload: Workload, defer: Defer): Promise<Omit<Rig, keyof Sizes>> {
@@ -101,13 +100,8 @@ async function startRig(dir: string, workload: Workload, defer: Defer): Promise<
   }
 
   const { pid } = await startPawl(workload.ownWorkers ? "ingress" : "dev");
-  async function keyOf(org: string): Promise<string> {
-    const key = await promisify(execFile)(process.execPath, [PAWL, "keys", "create", "--org", org], {
-      env: { ...process.env, ...env },
-    });
-    return key.stdout.trim();
-  }
-  const remote = { PAWL_URL: `http://${LOOPBACK}:${port}`, PAWL_API_KEY: await keyOf("bench") };
+  const [benchKey, otherKey] = await createKeys(stores.mongoUri, "bench", "other");
+  const remote = { PAWL_URL: `http://${LOOPBACK}:${port}`, PAWL_API_KEY: benchKey };
   function clientOf(key: string): Client {
     const client = new Client(remote.PAWL_URL, { authorization: `Bearer ${key}` });
     defer(() => client.close());
@@ -125,7 +119,7 @@ async function startRig(dir: string, workload: Workload, defer: Defer): Promise<
     api,
     agent,
     async otherAgent() {
-      const other = agent.for(clientOf(await keyOf("other")));
+      const other = agent.for(clientOf(otherKey));
       await other.define(`http://${worldHost}`);
       return other;
     },
@@ -139,7 +133,7 @@ async function startRig(dir: string, workload: Workload, defer: Defer): Promise<
     },
     startWorker: (name, settings) => startPawl("worker", name, settings),
     storedBytes: async () => (await database.db().stats()).dataSize,
-    redisBytes: async () => Number(/^used_memory:(\d+)/m.exec(await redis.info("memory"))?.[1]),
+    redisBytes: async () => infoField(await redis.info("memory"), "used_memory"),
     storeCounts: () => countStores(database, stores.redisUrl),
   };
 }
@@ -154,18 +148,9 @@ async function startWorld(defer: Defer): Promise<string> {
   return `${LOOPBACK}:${port}`;
 }
 
-/** What the user's shell sets for their own Pawl must not change what is measured. */
-export function usersSettingsUnset(): NodeJS.ProcessEnv {
-  const names = Object.keys(process.env).filter((name) => /^(PAWL_|OPENAI_|OTEL_|SMTP_|LOG_LEVEL$)/.test(name));
-  return Object.fromEntries(names.map((name) => [name, undefined]));
-}
-
-function givingUp(interruption: AbortSignal): Promise<never> {
-  interruption.throwIfAborted();
-  return new Promise((_, reject) => {
-    interruption.addEventListener("abort", () => reject(interruption.reason));
-    setTimeout(() => reject(new Error(`it took over ${TIME_LIMIT_MS / 60_000} minutes`)), TIME_LIMIT_MS).unref();
-  });
+async function timeLimit(): Promise<never> {
+  await sleep(TIME_LIMIT_MS, undefined, { ref: false });
+  throw new Error(`it took over ${TIME_LIMIT_MS / 60_000} minutes`);
 }
 
 /** The last of what each Pawl logged above the level `info`, since the logs are about to go. */

@@ -1,5 +1,6 @@
 import { Redis } from "ioredis";
 import type { mongo } from "mongoose";
+import { infoField } from "../support/stores.ts";
 
 /** What the stores say of their clients: the connections open now, and the work done since they started. */
 export interface StoreCounts {
@@ -15,12 +16,11 @@ export async function countStores(database: mongo.MongoClient, redisUrl: string)
   const { insert, query, update, delete: remove, getmore, command } = opcounters;
   const redis = new Redis(redisUrl);
   const info = await redis.info().finally(() => redis.disconnect());
-  const field = (name: string): number => Number(new RegExp(`^${name}:(\\d+)`, "m").exec(info)?.[1]);
   return {
     mongoConnections: connections.current,
     mongoOperations: insert + query + update + remove + getmore + command,
     mongoDocumentsRead: metrics.queryExecutor.scannedObjects,
-    redisConnections: field("connected_clients"),
-    redisCommands: field("total_commands_processed"),
+    redisConnections: infoField(info, "connected_clients"),
+    redisCommands: infoField(info, "total_commands_processed"),
   };
 }

@@ -1,8 +1,7 @@
-import { once } from "node:events";
 import { createServer } from "node:http";
-import type { AddressInfo } from "node:net";
 import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
+import { listen } from "../support/loopback.ts";
 import { answers, callsTool } from "../support/replies.ts";
 import type { Client } from "./client.ts";
 import { toolOf } from "./script.ts";
@@ -39,11 +38,8 @@ export async function startStrictProvider(admits: (tokens: number, at: number) =
     return response.end(JSON.stringify({ ...reply, usage }));
   });
   // It must outlast the workers, which still call it when the measuring is over.
-  await once(server.listen({ host: "127.0.0.1", port: 0 }).unref(), "listening");
-  return {
-    url: `http://127.0.0.1:${(server.address() as AddressInfo).port}/v1`,
-    arrivals,
-  };
+  const { url } = await listen(server.unref());
+  return { url: `${url}/v1`, arrivals };
 }
 
 /** Defines a provider, and a workflow of the same name that uses it. */

@@ -31,5 +31,12 @@ export async function medianOf(sample: () => Promise<number>, count: number, unm
   return percentile(values.slice(-count), 50);
 }
 
+/** How many milliseconds the work took, and what it gave. */
+export async function timed<T>(work: () => Promise<T>): Promise<{ ms: number; value: T }> {
+  const start = now();
+  const value = await work();
+  return { ms: now() - start, value };
+}
+
 /** Milliseconds on a clock that every process of the machine shares. */
 export const now = (): number => Number(process.hrtime.bigint()) / 1e6;

@@ -1,9 +1,9 @@
 // The instant model and HTTP tool. It is a process of its own, so that it counts towards no figure of Pawl's.
 import { EventEmitter, once } from "node:events";
 import { createServer, type IncomingMessage } from "node:http";
-import type { AddressInfo } from "node:net";
 import { json } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
+import { listen } from "../support/loopback.ts";
 import { answers, asks, says, toolCall } from "../support/replies.ts";
 import { lastWords, type Script, type Tally, toolOf } from "./script.ts";
 import { now } from "./workload.ts";
@@ -80,6 +80,5 @@ const server = createServer({ keepAliveTimeout: 120_000 }, (request, response) =
     (error) => response.writeHead(400).end(JSON.stringify({ error: { message: String(error) } })),
   );
 });
-await once(server.listen({ host: "127.0.0.1", port: 0, backlog: 8_192 }), "listening");
 process.on("disconnect", () => process.exit());
-process.send?.((server.address() as AddressInfo).port);
+process.send?.((await listen(server)).port);

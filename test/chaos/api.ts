@@ -57,7 +57,7 @@ export function apiOf(urls: string[], apiKey: string, history: History) {
     return response.body;
   }
 
-  return { once, send, ok, open };
+  return { send, ok, open };
 }
 
 export type Api = ReturnType<typeof apiOf>;

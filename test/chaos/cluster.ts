@@ -8,15 +8,15 @@ import getPort, { portNumbers } from "get-port";
 import { Redis } from "ioredis";
 import { mongo } from "mongoose";
 import { LOOPBACK, MONGO, REDIS, type Store } from "../../infra/stores/catalogue.ts";
-import { findProgram } from "../../infra/stores/programs.ts";
+import type { Defer } from "../support/clean-up.ts";
 import { createKeys, PAWL, READY_LINES, usersSettingsUnset } from "../support/pawl.ts";
+import { programOf } from "../support/stores.ts";
 import { type Link, startLink } from "./link.ts";
 import { Member } from "./member.ts";
 import { ORG } from "./script.ts";
 
 const PRELOADS = ["preload.js", "probe.js"].map((file) => `--import=${new URL(file, import.meta.url)}`);
 
-export type Defer = (cleanUp: () => unknown) => void;
 export type Cluster = Awaited<ReturnType<typeof startCluster>>;
 
 /** Below the range that the system hands out, so that no connection takes it while its server is down. */
@@ -31,8 +31,7 @@ export async function startCluster(dir: string, outside: { url: string; smtpUrl:
   }
 
   async function startStore(store: Store, name: string, flags: string[]) {
-    const program = await findProgram(store, console.error);
-    if (!program) throw new Error(`The fault suite needs ${store.program} or micromamba on your PATH.`);
+    const program = await programOf(store);
     const [data, port] = [join(dir, name), await steadyPort()];
     await mkdir(data);
     const member = await start(name, store.readyLine, { program, args: [...store.args(data, port), ...flags] }, dir);

@@ -4,7 +4,7 @@ import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { InvalidArgumentError } from "commander";
-import type { Defer } from "./cluster.ts";
+import { cleaningUp, type Defer, interruption } from "../support/clean-up.ts";
 
 export function positive(text: string): number {
   if (!(Number(text) > 0 && Number.isFinite(Number(text))))
@@ -14,14 +14,11 @@ export function positive(text: string): number {
 
 /** Exits with 0 and the words of `success` if the trial gives true, and otherwise with 1. */
 export async function runTrial(trial: (dir: string, defer: Defer) => Promise<boolean>, success: string) {
-  const cleanUps: (() => unknown)[] = [];
-  const defer: Defer = (cleanUp) => cleanUps.push(cleanUp);
-  const interruption = new Promise<never>((_, reject) => {
-    for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => reject(`Stopped by ${signal}.`));
-    process.on("uncaughtException", reject);
-  });
-  const hasPassed = await Promise.race([trial(await makeFolder(defer), defer), interruption]).catch(console.error);
-  while (cleanUps.length > 0) await Promise.resolve().then(cleanUps.pop()).catch(console.error);
+  const crash = new Promise<never>((_, reject) => process.on("uncaughtException", reject));
+  const cutShort = [interruption(), crash];
+  const hasPassed = await cleaningUp(async (defer) =>
+    Promise.race([trial(await makeFolder(defer), defer), ...cutShort]).catch(console.error),
+  );
   process.stdout.write(`${hasPassed ? success : "FAILED"}\n`, () => process.exit(hasPassed ? 0 : 1));
 }
 

@@ -92,7 +92,7 @@ const FAULTS: Record<string, Fault> = {
     await primary.start();
   }),
 
-  "Redis wiped": ofRedis((redis) => redis.send("FLUSHALL")),
+  "Redis wiped": ofRedis(async (redis) => void (await redis.send("FLUSHALL"))),
   "Redis frozen": ofRedis(({ member }, dice) => freeze(member, dice)),
   "Redis killed": ofRedis((redis, dice) => redis.dropSnapshot().then(() => kill(redis.member, dice))),
   "Redis restarted from an old snapshot": ofRedis(async (redis, dice) => {

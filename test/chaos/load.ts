@@ -97,11 +97,12 @@ export async function applyLoad({ seed, api, outside, history, hook }: Stage, ca
     job.isDeleted = status === 200 || isRepeat;
   }
 
-  /** A fork takes no Idempotency-Key, so it is asked for once. It is refused if the run has no such iteration. */
+  /** It is refused if the run has no such iteration. */
   async function fork({ name, runIds }: Job, dice: Dice) {
     const guidance = `fork-of-${name}`;
-    const reply = await api.once("POST", `/runs/${runIds[0]}/fork`, { iteration: dice.between(1, 3), guidance });
-    if (reply?.status === 202) await endOf(acknowledge(newJob(guidance), reply.body.run_id));
+    const [body, key] = [{ iteration: dice.between(1, 3), guidance }, { "idempotency-key": guidance }];
+    const reply = await api.send([202, 400, 409], "POST", `/runs/${runIds[0]}/fork`, body, key);
+    if (reply.status === 202) await endOf(acknowledge(newJob(guidance), reply.body.run_id));
   }
 
   async function follow(job: Job, dice: Dice) {

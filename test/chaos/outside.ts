@@ -1,10 +1,10 @@
 // The model, the tools, the receiver of webhooks and the mailbox. They note all that reaches them.
 import { EventEmitter } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
+import type { Defer } from "../support/clean-up.ts";
 import { startMailpit } from "../support/stores.ts";
 import type { Wire } from "../support/valid-history.ts";
 import { fails, type Responder, startWorld } from "../support/world.ts";
-import type { Defer } from "./cluster.ts";
 import type { Dice } from "./dice.ts";
 import type { History } from "./history.ts";
 import { replyTo } from "./script.ts";

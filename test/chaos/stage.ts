@@ -1,8 +1,9 @@
 // A cluster with its workflows defined, the outside world around it and reviewers at their desks.
 import { setTimeout as sleep } from "node:timers/promises";
+import type { Defer } from "../support/clean-up.ts";
 import { apiOf } from "./api.ts";
 import { check } from "./checks/checker.ts";
-import { type Defer, startCluster } from "./cluster.ts";
+import { startCluster } from "./cluster.ts";
 import { diceFor } from "./dice.ts";
 import { awaitQuiet, gatherEvidence } from "./evidence.ts";
 import { noteStalls } from "./faults.ts";

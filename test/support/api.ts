@@ -1,3 +1,4 @@
+import { EventSourceParserStream } from "eventsource-parser/stream";
 import { expect } from "vitest";
 import type { Wire } from "./valid-history.ts";
 import { eventually } from "./waiting.ts";
@@ -8,6 +9,9 @@ export interface Event {
   event: string;
   data: Wire;
 }
+
+export const eventsIn = ({ body }: Response) =>
+  (body ?? new Blob([]).stream()).pipeThrough(new TextDecoderStream()).pipeThrough(new EventSourceParserStream());
 
 /** A caller of Pawl's HTTP API. A body given as a string is sent as it is. */
 export function apiClient(url: string, auth: Record<string, string>) {
@@ -63,14 +67,8 @@ export function apiClient(url: string, auth: Record<string, string>) {
       const headers = { ...auth, ...(lastEventId && { "last-event-id": lastEventId }) };
       const response = await fetch(`${url}/runs/${runId}/events`, { headers });
       expect(response.status).toBeLessThan(300);
-      let buffer = "";
-      for await (const chunk of response.body?.pipeThrough(new TextDecoderStream()) ?? []) {
-        const blocks = (buffer + chunk).split("\n\n");
-        buffer = blocks.pop() ?? "";
-        for (const block of blocks) {
-          const [, id, event, data] = /^id: (.*)\nevent: (.*)\ndata: (.*)$/s.exec(block) ?? [];
-          if (id && event && data) yield { id, event, data: JSON.parse(data) };
-        }
+      for await (const { id, event, data } of eventsIn(response)) {
+        if (id && event) yield { id, event, data: JSON.parse(data) };
       }
     },
   };

@@ -8,8 +8,8 @@ import { Redis } from "ioredis";
 import mongoose from "mongoose";
 import { inject } from "vitest";
 import { LOOPBACK, MONGO, REDIS, type Store } from "../../infra/stores/catalogue.ts";
-import { findProgram } from "../../infra/stores/programs.ts";
 import { startServer } from "../../infra/stores/server.ts";
+import { programOf } from "./stores.ts";
 import { eventually } from "./waiting.ts";
 
 /** Paths. `identity` is a key and its certificate, which serves a server on loopback and a client alike. */
@@ -36,12 +36,11 @@ export async function makeCertificates(): Promise<Certificates> {
 const tlsQuery = ({ ca, identity }: Certificates) =>
   new URLSearchParams({ tlsCAFile: ca, tlsCertificateKeyFile: identity });
 
-export async function startNode(
+async function startNode(
   store: Pick<Store, "name" | "program" | "condaSpec" | "readyLine">,
   argsOf: (dir: string, port: number) => string[] | Promise<string[]>,
 ) {
-  const program = await findProgram(store, console.error);
-  if (!program) throw new Error(`This test needs ${store.program} or micromamba on your PATH.`);
+  const program = await programOf(store);
   const dir = join(await mkdtemp(join(inject("scratch"), "node-")), "data");
   await mkdir(dir);
   const port = await getPort({ host: LOOPBACK });

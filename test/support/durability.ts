@@ -6,16 +6,10 @@ import { QUEUE_NAME } from "../../shared/queue/jobs.ts";
 import { startTestApp } from "./app.ts";
 import { databaseOn, newDatabaseName } from "./databases.ts";
 import type { Wire } from "./valid-history.ts";
-import type { Received, Responder, Script } from "./world.ts";
+import { objectiveOf, type Responder, type Script, turnOf } from "./world.ts";
 
 export { eventually } from "./waiting.ts";
-export { databaseOn };
-
-/** How many turns the model has had in this conversation. */
-export const turnOf = ({ body }: Received): number =>
-  body.messages.filter(({ role }: Wire) => role === "assistant").length;
-
-export const objectiveOf = ({ body }: Received): string => body.messages[1].content;
+export { databaseOn, objectiveOf, turnOf };
 
 /** A model that goes by the conversation, so it serves any number of runs and may be asked the same thing again. */
 export function byTurn(...replies: (object | Responder)[]): Responder {

@@ -1,8 +1,7 @@
 // For tests of runs that start other runs.
 import type { TestApp } from "./app.ts";
-import { objectiveOf, turnOf } from "./durability.ts";
 import type { Wire } from "./valid-history.ts";
-import type { Responder } from "./world.ts";
+import { objectiveOf, type Responder, resultsIn, turnOf } from "./world.ts";
 
 type Line = object | Responder;
 
@@ -57,10 +56,7 @@ export const promptsOf = ({ world }: Pick<TestApp, "world">, role: string): Wire
   world.modelRequests.filter((request) => roleIn(objectiveOf(request)) === role).map(({ body }) => body);
 
 /** The tool results in the role's latest request. */
-export const toldTo = (app: Pick<TestApp, "world">, role: string): string[] =>
-  promptsOf(app, role)
-    .at(-1)
-    .messages.flatMap((message: Wire) => (message.role === "tool" ? message.content : []));
+export const toldTo = (app: Pick<TestApp, "world">, role: string): string[] => resultsIn(promptsOf(app, role).at(-1));
 
 export const callsTo = ({ world }: Pick<TestApp, "world">, action: string) =>
   world.toolCalls.filter(({ url }) => url.split(/[/?]/)[1] === action);

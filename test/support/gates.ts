@@ -2,7 +2,7 @@ import { statusWhen } from "./agent-loop.ts";
 import { answers, callsTool, toolCall } from "./replies.ts";
 import { sharedApp } from "./scenes.ts";
 import type { Wire } from "./valid-history.ts";
-import type { Responder } from "./world.ts";
+import { objectiveOf, type Responder, resultsIn, turnOf } from "./world.ts";
 
 const PARAMETERS = {
   type: "object",
@@ -32,9 +32,9 @@ export function refundDesk(env?: Record<string, string>) {
   const scenes: Scene[] = [];
   const app = sharedApp({
     env,
-    replies({ body: { messages } }) {
-      const { replies = [refunds(500)] } = scenes[Number(messages[1].content)];
-      return [...replies, answers("Done.")][messages.filter(({ role }: Wire) => role === "assistant").length];
+    replies(request) {
+      const { replies = [refunds(500)] } = scenes[Number(objectiveOf(request))];
+      return [...replies, answers("Done.")][turnOf(request)];
     },
     tool: (request, response) =>
       (scenes[Number(request.url.split("/")[1])].payments?.shift() ?? (() => ({ ok: true })))(request, response),
@@ -61,7 +61,7 @@ export function refundDesk(env?: Record<string, string>) {
     const n = scenes.length;
     const run = await app.ok("POST", `/workflows/${await define(scene)}/execute?wait=60`, scene.input ?? {});
     const calls = () => app.world.toolCalls.filter(({ url }) => url.startsWith(`/${n}/`));
-    const prompts = () => app.world.modelRequests.filter(({ body }) => body.messages[1].content === `${n}`);
+    const prompts = () => app.world.modelRequests.filter((request) => objectiveOf(request) === `${n}`);
     const [asked] = run.pending_approvals;
     return {
       run,
@@ -71,10 +71,7 @@ export function refundDesk(env?: Record<string, string>) {
       prompts,
       paid: () => calls().map(({ body }) => body),
       /** The tool results in the model's latest request. */
-      told: (): string[] =>
-        prompts()
-          .at(-1)
-          ?.body.messages.flatMap(({ role, content }: Wire) => (role === "tool" ? content : [])),
+      told: () => resultsIn(prompts().at(-1)?.body),
       decide: (decision: object | string, { id } = asked) => app.send("POST", `/approvals/${id}`, decision),
       /** That approval, as it stands now. */
       approval: () => app.ok("GET", `/approvals/${asked.id}`),

@@ -1,4 +1,4 @@
-import { EventSourceParserStream } from "eventsource-parser/stream";
+import { eventsIn } from "./api.ts";
 import { ORG } from "./app.ts";
 import type { Wire } from "./valid-history.ts";
 
@@ -15,11 +15,8 @@ export async function openStream({ url }: { url: string }, path: string, body?: 
     headers: { "x-org-id": ORG, ...headers },
     body: JSON.stringify(body),
   });
-  if (response.status !== 200 || !response.body) throw new Error(`${response.status}: ${await response.text()}`);
-  const reader = response.body
-    .pipeThrough(new TextDecoderStream())
-    .pipeThrough(new EventSourceParserStream())
-    .getReader();
+  if (response.status !== 200) throw new Error(`${response.status}: ${await response.text()}`);
+  const reader = eventsIn(response).getReader();
   const events: Told[] = [];
 
   return {

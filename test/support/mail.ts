@@ -6,7 +6,7 @@ import { listen } from "./loopback.ts";
 import { answers } from "./replies.ts";
 import type { Wire } from "./valid-history.ts";
 import { soon } from "./waiting.ts";
-import type { Responder } from "./world.ts";
+import { objectiveOf, type Responder, turnOf } from "./world.ts";
 
 /** All tests share one mail server, so each has addresses of its own. */
 export const newAddress = (name = "finance") => `${name}.${randomUUID().slice(0, 8)}@example.com`;
@@ -77,8 +77,8 @@ export async function visit(link: string, form?: Record<string, string>) {
 const openings = new Map<string, object>();
 
 /** The model for `pauseOn`. It opens each run with that run's own reply, and then answers. */
-export const asScripted: Responder = ({ body: { messages } }) =>
-  messages.some(({ role }: Wire) => role === "assistant") ? answers("Done.") : openings.get(messages[1].content);
+export const asScripted: Responder = (request) =>
+  turnOf(request) > 0 ? answers("Done.") : openings.get(objectiveOf(request));
 
 const REFUND = {
   type: "object",

@@ -2,6 +2,7 @@ import type { TestApp } from "./app.ts";
 import { answers, callsTool } from "./replies.ts";
 import { sharedApp } from "./scenes.ts";
 import type { Wire } from "./valid-history.ts";
+import { objectiveOf, turnOf } from "./world.ts";
 
 /** A tool's name and arguments. */
 type Call = [name: string, args?: object | string];
@@ -10,9 +11,8 @@ type Call = [name: string, args?: object | string];
 export function mcpDesk() {
   const app: TestApp = sharedApp({
     env: { PAWL_ALLOW_HOSTS: "127.0.0.1" },
-    replies({ body: { messages } }) {
-      const turn = messages.filter(({ role }: Wire) => role === "assistant").length;
-      const call: Call | undefined = JSON.parse(messages[1].content)[turn];
+    replies(request) {
+      const call: Call | undefined = JSON.parse(objectiveOf(request))[turnOf(request)];
       return call ? callsTool(...call) : answers("Done.");
     },
   });

@@ -4,7 +4,7 @@ import { SCOPES } from "../../shared/api/route.ts";
 import { apiClient } from "./api.ts";
 import { startTestApp, type TestApp } from "./app.ts";
 import type { Wire } from "./valid-history.ts";
-import type { Responder } from "./world.ts";
+import { type Responder, resultsIn, turnOf } from "./world.ts";
 
 /** One app for all the tests of a file or `describe` block. It is filled in before the first of them. */
 export function sharedApp(options?: Parameters<typeof startTestApp>[0]): TestApp {
@@ -16,7 +16,7 @@ export function sharedApp(options?: Parameters<typeof startTestApp>[0]): TestApp
 
 /** A model that plays these replies to every run, each from the start. */
 export function eachRun(...replies: object[]): Responder {
-  return ({ body }) => replies[body.messages.filter(({ role }: Wire) => role === "assistant").length];
+  return (request) => replies[turnOf(request)];
 }
 
 /** A caller with a new API key. */
@@ -46,8 +46,4 @@ export function expectRefusal({ status, body }: Wire, expectedStatus: number, na
 }
 
 /** The tool results in the model's latest request. */
-export const toldToModel = ({ world }: TestApp): string[] =>
-  world.modelRequests
-    .at(-1)
-    ?.body.messages.filter(({ role }: Wire) => role === "tool")
-    .map(({ content }: Wire) => content);
+export const toldToModel = ({ world }: TestApp): string[] => resultsIn(world.modelRequests.at(-1)?.body);

@@ -48,6 +48,10 @@ export async function startRedis(): Promise<TestStore> {
   return testStore(REDIS.url(port), redis);
 }
 
+/** A number in the reply to Redis's INFO. */
+export const infoField = (info: string, name: string): number =>
+  Number(new RegExp(`^${name}:(\\d+)`, "m").exec(info)?.[1]);
+
 const MAILPIT: Kind = {
   name: "Mailpit",
   service: "mailpit",
@@ -76,10 +80,14 @@ function testStore(url: string, controls: Controls): TestStore {
   return { url, ...controls, [Symbol.asyncDispose]: controls.stop };
 }
 
-async function asProcess(store: Kind, port: number, extraArgs: string[]): Promise<Controls> {
+export async function programOf(store: Pick<Store, "name" | "program" | "condaSpec">): Promise<string> {
   const program = await findProgram(store, console.error);
-  if (!program)
-    throw new Error(`The tests need ${store.name}: put ${store.program} or micromamba on your PATH, or start Docker.`);
+  if (!program) throw new Error(`This needs ${store.name}: put ${store.program} or micromamba on your PATH.`);
+  return program;
+}
+
+async function asProcess(store: Kind, port: number, extraArgs: string[]): Promise<Controls> {
+  const program = await programOf(store);
   const home = await mkdtemp(join(tmpdir(), `pawl-test-${store.service}-`));
   const dir = join(home, "data");
   await mkdir(dir);

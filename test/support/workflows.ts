@@ -3,7 +3,7 @@ import { expect } from "vitest";
 import { answers } from "./replies.ts";
 import { sharedApp } from "./scenes.ts";
 import type { Wire } from "./valid-history.ts";
-import type { Responder } from "./world.ts";
+import { type Responder, turnOf } from "./world.ts";
 
 export const step = (type: string, properties = {}, more = {}) => ({ type, properties, ...more });
 export const react = (objective: string, more = {}) => step("loop", { mode: "react", objective, ...more });
@@ -52,10 +52,9 @@ export function workshop(env?: Record<string, string>) {
   let made = 0;
   const app = sharedApp({
     env,
-    replies({ body: { messages } }) {
-      const asked = messages.find(({ role }: Wire) => role === "user").content;
-      const turn = messages.filter(({ role }: Wire) => role === "assistant").length;
-      return scripts.get(asked)?.[turn] ?? answers(`Re: ${asked}`);
+    replies(request) {
+      const asked = request.body.messages.find(({ role }: Wire) => role === "user").content;
+      return scripts.get(asked)?.[turnOf(request)] ?? answers(`Re: ${asked}`);
     },
     tool: (request, response) => services.get(request.url.split(/[/?]/)[1])?.(request, response),
   });

@@ -7,15 +7,14 @@ import { apiClient } from "./api.ts";
 import { answers, callsTools, toolCall } from "./replies.ts";
 import { sharedApp } from "./scenes.ts";
 import type { Wire } from "./valid-history.ts";
-import type { Responder, Script } from "./world.ts";
+import { type Responder, type Script, turnOf } from "./world.ts";
 
 /** An objective for `obedient`. Each turn is a list of calls, each `[name, arguments]`. */
 export const orders = (...turns: [string, object][][]) => JSON.stringify(turns);
 
-export const obedient: Responder = ({ body: { messages } }) => {
-  const asked = messages.find(({ role }: Wire) => role === "user").content;
-  const turn = messages.filter(({ role }: Wire) => role === "assistant").length;
-  const calls = asked.startsWith("[") ? JSON.parse(asked)[turn] : undefined;
+export const obedient: Responder = (request) => {
+  const asked = request.body.messages.find(({ role }: Wire) => role === "user").content;
+  const calls = asked.startsWith("[") ? JSON.parse(asked)[turnOf(request)] : undefined;
   return calls ? callsTools(...calls.map(([name, args]: Wire) => toolCall(name, args))) : answers("Done.");
 };
 

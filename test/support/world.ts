@@ -24,6 +24,16 @@ export interface Script {
   tool?: Responder;
 }
 
+/** How many turns the model has had in this conversation. */
+export const turnOf = ({ body }: Received): number =>
+  body.messages.filter(({ role }: Wire) => role === "assistant").length;
+
+export const objectiveOf = ({ body }: Received): string => body.messages[1].content;
+
+/** The tool results in a request to the model. */
+export const resultsIn = ({ messages }: Wire): string[] =>
+  messages.flatMap(({ role, content }: Wire) => (role === "tool" ? content : []));
+
 export function fails(status: number, body: object | string = "", headers = {}): Responder {
   return (_, response) =>
     void response.writeHead(status, headers).end(typeof body === "string" ? body : JSON.stringify(body));

@@ -1,7 +1,7 @@
 import { expectSame, FIVE_ITERATIONS, type Run } from "../agent.ts";
 import type { Rig } from "../rig.ts";
 import { lastWords } from "../script.ts";
-import { type Column, medianOf, now, type Workload } from "../workload.ts";
+import { type Column, medianOf, timed, type Workload } from "../workload.ts";
 
 /** Makes one request, checks its reply, and gives the milliseconds that the request took. */
 type Probe = () => Promise<number>;
@@ -60,23 +60,19 @@ function readsOf(rig: Rig, { id, script }: Run): Record<string, Probe> {
 
 function read({ api }: Rig, path: string, gist: (text: string) => unknown, expected: unknown): Probe {
   return async () => {
-    const start = now();
-    const text = await api.text(path);
-    const elapsed = now() - start;
+    const { ms, value: text } = await timed(() => api.text(path));
     expectSame(`GET ${path}`, gist(text), expected);
-    return elapsed;
+    return ms;
   };
 }
 
 /** The time until the run is accepted. It ends before the next is sent. */
 function execute({ agent }: Rig, padding: string): Probe {
   return async () => {
-    const start = now();
-    const run = await agent.submit({ calls: 0 }, { padding });
-    const elapsed = now() - start;
+    const { ms, value: run } = await timed(() => agent.submit({ calls: 0 }, { padding }));
     await agent.idle();
     await agent.verify([run]);
-    return elapsed;
+    return ms;
   };
 }
 

@@ -7,7 +7,7 @@ import { expectSame } from "../agent.ts";
 import type { Rig } from "../rig.ts";
 import { lastWords, toolOf } from "../script.ts";
 import { rssMb } from "../usage.ts";
-import { type Column, medianOf, now, type Workload } from "../workload.ts";
+import { type Column, medianOf, now, timed, type Workload } from "../workload.ts";
 
 const SAMPLE_MS = 100;
 
@@ -56,11 +56,8 @@ async function runSheet(rig: Rig, name: string, count: number, servers: Pids): P
   expectSame(`the ${name} batch`, found, { code: 0, rows: count, inPlace: count, askedOnce: count });
 
   const { data } = await rig.api.json<{ data: { batch_id: string }[] }>("/batches?limit=1");
-  const millisecondsOf = (path: string) => async (): Promise<number> => {
-    const asked = now();
-    await rig.api.text(`/batches/${data[0]?.batch_id}${path}`);
-    return now() - asked;
-  };
+  const millisecondsOf = (path: string) => async (): Promise<number> =>
+    (await timed(() => rig.api.text(`/batches/${data[0]?.batch_id}${path}`))).ms;
   return {
     ...figures,
     "GET /batches/:id, ms": await medianOf(millisecondsOf(""), 21),

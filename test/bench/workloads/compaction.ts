@@ -1,9 +1,8 @@
-import { once } from "node:events";
 import { createServer } from "node:http";
-import type { AddressInfo } from "node:net";
 import { text } from "node:stream/consumers";
 import { LOOPBACK } from "../../../infra/stores/catalogue.ts";
 import type { StatusView } from "../../../shared/run/views/schemas.ts";
+import { listen } from "../../support/loopback.ts";
 import { answers, callsTool } from "../../support/replies.ts";
 import { latch } from "../../support/world.ts";
 import { expectSame } from "../agent.ts";
@@ -37,9 +36,8 @@ export const compaction: Workload = {
     const model = createServer(async (request, response) =>
       response.end(JSON.stringify(await reply(await text(request)))),
     );
-    await once(model.listen(0, LOOPBACK).unref(), "listening");
+    const { url: base_url } = await listen(model.unref());
 
-    const base_url = `http://${LOOPBACK}:${(model.address() as AddressInfo).port}`;
     await api.json("/providers", { name: "narrow", base_url, context_window: 8_000 });
     const config = { model: "narrow::instant", max_iterations: 2_000 };
     const ended = Array.from({ length: RUNS }, (_, n) =>

@@ -1,7 +1,7 @@
 import type { Browser, Page } from "playwright-core";
 import { findChromium, launchChromium } from "../../support/chromium.ts";
 import type { Rig } from "../rig.ts";
-import { type Column, medianOf, now, percentile, type Workload } from "../workload.ts";
+import { type Column, medianOf, now, percentile, timed, type Workload } from "../workload.ts";
 
 const OPENINGS = 5;
 const READS = 20;
@@ -96,11 +96,7 @@ async function scroll(page: Page): Promise<number> {
 
 async function readOverview({ api, storeCounts }: Rig): Promise<Column> {
   const before = await storeCounts();
-  const time = await medianOf(async () => {
-    const began = now();
-    await api.text("/overview?range=30d");
-    return now() - began;
-  }, READS);
+  const time = await medianOf(async () => (await timed(() => api.text("/overview?range=30d"))).ms, READS);
   const read = (await storeCounts()).mongoDocumentsRead - before.mongoDocumentsRead;
   return { "GET /overview p50, ms": time, "documents read by GET /overview": read / READS };
 }

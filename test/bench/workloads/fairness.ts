@@ -1,6 +1,6 @@
 import type { Agent, Run, Shape } from "../agent.ts";
 import type { Rig } from "../rig.ts";
-import { type Column, medianOf, now, percentile, type Workload } from "../workload.ts";
+import { type Column, medianOf, percentile, timed, type Workload } from "../workload.ts";
 
 const BACKLOG = 2_000;
 const SAMPLES = 5;
@@ -30,11 +30,9 @@ export const fairness: Workload = {
 };
 
 async function timeOne(agent: Agent, shape: Shape): Promise<number> {
-  const start = now();
-  const run = await agent.submit(shape, { wait: 600 });
-  const time = now() - start;
+  const { ms, value: run } = await timed(() => agent.submit(shape, { wait: 600 }));
   await agent.verify([run]);
-  return time;
+  return ms;
 }
 
 /** The median of as many live runs, up to five, as start while there is a backlog. */

@@ -5,7 +5,7 @@ import type { StatusView } from "../../../shared/run/views/schemas.ts";
 import { expectSame, FIVE_ITERATIONS } from "../agent.ts";
 import type { Rig } from "../rig.ts";
 import { pawlRssMb } from "../usage.ts";
-import { type Column, type Figures, now, percentile, type Workload } from "../workload.ts";
+import { type Column, type Figures, percentile, timed, type Workload } from "../workload.ts";
 
 const TREES = {
   "10,000 in 100 folders": { path: "small", count: 10_000, folders: 100 },
@@ -37,10 +37,9 @@ export const files: Workload = {
       const largest = await plant(rig, tree);
       const column: Column = { "another run alone p50, ms": percentile(alone.runMs, 50) };
       for (const name of Object.keys(CALLS)) {
-        const start = now();
-        const call = callOn(rig, name, tree, largest).then(() => now() - start);
+        const call = timed(() => callOn(rig, name, tree, largest));
         const { runMs, rssMb } = await beside(rig, call);
-        column[`${name}: time, ms`] = await call;
+        column[`${name}: time, ms`] = (await call).ms;
         column[`${name}: another run p50, ms`] = percentile(runMs, 50);
         column[`${name}: another run at worst, ms`] = Math.max(...runMs);
         column[`${name}: peak RSS, MB`] = rssMb;
@@ -85,9 +84,8 @@ async function beside({ agent }: Rig, work: Promise<unknown>): Promise<{ runMs: 
   const runMs: number[] = [];
   let rssMb: number | null = null;
   while (!isDone) {
-    const start = now();
-    const run = await agent.submit(FIVE_ITERATIONS, { wait: 60 });
-    runMs.push(now() - start);
+    const { ms, value: run } = await timed(() => agent.submit(FIVE_ITERATIONS, { wait: 60 }));
+    runMs.push(ms);
     await agent.verify([run]);
     const rss = pawlRssMb();
     rssMb = rss && Math.max(rss, rssMb ?? 0);

@@ -2,9 +2,10 @@ import { SENDERS } from "../../support/senders.ts";
 import { expectSame, inParallel } from "../agent.ts";
 import type { Client } from "../client.ts";
 import { toolOf } from "../script.ts";
-import { now, percentile, type Workload } from "../workload.ts";
+import { percentile, timed, type Workload } from "../workload.ts";
 
-const WORKFLOW = toolOf({ calls: 0 });
+const WORKFLOW = toolOf({});
+
 /** One way to start a run. */
 interface Door {
   label: string;
@@ -59,11 +60,11 @@ async function acceptedPerSecond(api: Client, { label, path, headersFor }: Door,
     const body = JSON.stringify({ id, script: PADDING });
     return { body, headers: headersFor(body, id) };
   });
-  const start = now();
-  const replies = await inParallel(requests, ({ body, headers }) => api.text(path, body, headers));
-  const seconds = (now() - start) / 1000;
+  const { ms, value: replies } = await timed(() =>
+    inParallel(requests, ({ body, headers }) => api.text(path, body, headers)),
+  );
 
   const runIds = replies.map((text) => JSON.parse(text).run_id).filter(Boolean);
   expectSame(`The number of runs from ${label}`, new Set(runIds).size, count);
-  return count / seconds;
+  return count / (ms / 1000);
 }

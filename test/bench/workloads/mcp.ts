@@ -3,7 +3,7 @@ import type { StatusView } from "../../../shared/run/views/schemas.ts";
 import { GENERATIONS, startMcpServer } from "../../support/mcp-servers.ts";
 import { expectSame, inParallel } from "../agent.ts";
 import type { Rig } from "../rig.ts";
-import { type Column, type Figures, now, type Workload } from "../workload.ts";
+import { type Column, type Figures, timed, type Workload } from "../workload.ts";
 
 const RUNS = 500;
 const STEPS = [1, 2, 3, 4];
@@ -37,9 +37,7 @@ async function callServer({ api, warmup }: Rig, generation: (typeof GENERATIONS)
     const step = { type: name, properties: { tool: "track", arguments: { parcel: "@input.parcel" } } };
     await api.json("/workflows", { name, definition: { actions: STEPS.map(() => ({ ...step, outputKey: "found" })) } });
     await play(warmup);
-    const start = now();
-    await play(RUNS);
-    const seconds = (now() - start) / 1000;
+    const seconds = (await timed(() => play(RUNS))).ms / 1000;
 
     const calls = server.seen("tools/call").length;
     // In either generation, a session begins with this question.

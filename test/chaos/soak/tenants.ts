@@ -2,12 +2,12 @@
 // server, keep changing their workflows and follow their runs by event streams and held requests.
 import { setTimeout as sleep } from "node:timers/promises";
 import { z } from "zod";
+import type { Defer } from "../../support/clean-up.ts";
 import { GENERATIONS, startMcpServer } from "../../support/mcp-servers.ts";
 import { streamed } from "../../support/model-wire.ts";
 import { answers, callsTool } from "../../support/replies.ts";
 import { type Responder, startWorld } from "../../support/world.ts";
 import type { Api } from "../api.ts";
-import type { Defer } from "../cluster.ts";
 import { type Dice, diceFor } from "../dice.ts";
 import type { MayStart } from "../load.ts";
 import { publish } from "../script.ts";

@@ -1,5 +1,7 @@
 // What could grow, and by how much it may differ between two stretches of a soak without having grown.
+
 import { setTimeout as sleep } from "node:timers/promises";
+import { infoField } from "../../support/stores.ts";
 import type { Cluster } from "../cluster.ts";
 
 /** Each is well under what one object, socket, timer or key left behind by one run in ten would add in 30 minutes. */
@@ -43,8 +45,8 @@ export async function takeSample({ ingresses, workers, redis, database }: Cluste
       "MongoDB connections": pooled,
     };
   }
-  const bytes = /^used_memory_dataset:(\d+)/m.exec(`${await redis.send("INFO")}`)?.[1];
-  return { ...sample, redis: { keys: Number(await redis.send("DBSIZE")), "data, MB": Number(bytes) / MB } };
+  const bytes = infoField(`${await redis.send("INFO")}`, "used_memory_dataset");
+  return { ...sample, redis: { keys: Number(await redis.send("DBSIZE")), "data, MB": bytes / MB } };
 }
 
 /** The first quarter of the samples against the last, each by its least: work in flight comes and goes, and a leak stays. */
