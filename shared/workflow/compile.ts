@@ -11,6 +11,9 @@ import { allSteps, type Flow, type Plan } from "./plan.ts";
 import { SCOPE_ROOTS } from "./references.ts";
 import type { Surroundings } from "./surroundings.ts";
 
+/** Each lists all the names that it could have meant, so all of them together could outgrow the memory. */
+const MAX_DANGLING = 500;
+
 /** The plan is only good if there are no problems. `wanted` names what the definition looked for in its surroundings. */
 export function compile(
   definition: Definition,
@@ -30,7 +33,7 @@ export function compile(
 }
 
 function checkPlan(builder: Builder, plan: Plan): void {
-  for (const { step, tool, field, message } of danglingReferences(plan, SCOPE_ROOTS))
+  for (const { step, tool, field, message } of danglingReferences(plan, SCOPE_ROOTS).slice(0, MAX_DANGLING))
     builder.report(`${builder.places.get(tool ?? step.id)}${field}`.replace(/\.$/, ""), message);
   for (const step of stepsWithModelsRecipients(plan)) {
     builder.report(

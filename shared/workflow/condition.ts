@@ -4,7 +4,7 @@ import { memoize } from "../memoize.ts";
 import { messageOf } from "../text.ts";
 import { jsonObject } from "./fields.ts";
 import { linearRegExp } from "./pattern.ts";
-import { referencesIn, resolve } from "./references.ts";
+import { isWholeReference, referencesIn, resolve } from "./references.ts";
 import { checkExpansion, lookUp, rootOf } from "./template.ts";
 
 /** `{OPERATOR: operands}`, once `conditionProblem` has found nothing wrong with it. */
@@ -41,13 +41,17 @@ function ordered(holds: (order: number) => boolean): Comparison {
   return (left, right) => (isNumber(left) && isNumber(right) ? holds(order(left, right)) : undefined);
 }
 
-export const COMPARISONS: Record<string, Comparison> = {
-  equal,
-  notEqual: (left, right) => not(equal(left, right)),
+const ORDERINGS = {
   greaterThan: ordered((sign) => sign > 0),
   lessThan: ordered((sign) => sign < 0),
   greaterOrEqual: ordered((sign) => sign >= 0),
   lessOrEqual: ordered((sign) => sign <= 0),
+};
+
+export const COMPARISONS: Record<string, Comparison> = {
+  equal,
+  notEqual: (left, right) => not(equal(left, right)),
+  ...ORDERINGS,
   in: (left, list) => (Array.isArray(list) ? any(list.map((item) => equal(left, item))) : undefined),
   matches: (text, pattern) => (typeof text === "string" ? linearRegExp(pattern as string).test(text) : undefined),
 };
@@ -130,10 +134,18 @@ function comparisonProblem(operator: string, operands: Json): string | undefined
   if (referencesIn(expandable(operator, operands)).length === 0) {
     return `${operator} compares two fixed values: a reference starts with @`;
   }
-  if (operator !== "matches") return undefined;
-  if (typeof operands[1] !== "string") return "matches takes [text, pattern]";
+  // Nothing is coerced, so with a value of another type it would never have an answer.
+  const canBe = (type: string, operand: Json = null): boolean => isWholeReference(operand) || typeOf(operand) === type;
+  if (Object.hasOwn(ORDERINGS, operator) && !operands.every((operand) => canBe("number", operand)))
+    return `${operator} compares numbers: write one without quotes, and a reference as @path`;
+  if (operator === "in" && !canBe("list", operands[1])) return "in takes [value, list]";
+  return operator === "matches" ? patternProblem(operands[1]) : undefined;
+}
+
+function patternProblem(pattern: Json | undefined): string | undefined {
+  if (typeof pattern !== "string") return "matches takes [text, pattern]";
   try {
-    linearRegExp(operands[1]);
+    linearRegExp(pattern);
     return undefined;
   } catch (error) {
     return `the pattern of matches is not usable: ${messageOf(error)}`;

@@ -15,6 +15,9 @@ export function referencesIn(value: Json | undefined): string[] {
   return stringsIn(value).flatMap((text) => WHOLE_VALUE.exec(text)?.[1] ?? pathsIn(parseTemplate(text)));
 }
 
+/** Whether it stands for a value of any type. Any other string gives text. */
+export const isWholeReference = (value: Json): boolean => typeof value === "string" && WHOLE_VALUE.test(value);
+
 export const isInput = (path: string): boolean => rootOf(path) === "input";
 
 /** The fields of the input that these paths reach into. */

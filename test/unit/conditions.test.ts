@@ -202,6 +202,9 @@ describe("a malformed condition", () => {
     [{ lessThan: [1, "@a", 3] }, "lessThan takes [left, right]"],
     [{ equal: ["args.currency", "EUR"] }, "a reference starts with @"],
     [{ matches: ["text", "@args.pattern"] }, "a reference starts with @"],
+    [{ greaterThan: ["@a", "100"] }, "greaterThan compares numbers"],
+    [{ lessOrEqual: ["{{a}}", 100] }, "lessOrEqual compares numbers"],
+    [{ in: ["@a", "EUR, USD"] }, "in takes [value, list]"],
     [{ matches: ["@a", 5] }, "matches takes [text, pattern]"],
     [{ matches: ["@a", "("] }, "pattern of matches is not usable"],
     [{ matches: ["@a", "(?=a)"] }, "pattern of matches is not usable"],
@@ -236,7 +239,7 @@ describe("a malformed condition", () => {
       passed++;
       expect([true, false, UNKNOWN]).toContain(evaluate(condition, { a, b }));
     });
-    fc.assert(property, SEEDED);
+    fc.assert(property, { ...SEEDED, numRuns: 1_000 });
     expect(passed).toBeGreaterThan(50);
   });
 });

@@ -59,6 +59,11 @@ test("an action has at most a thousand parameters", () => {
   expect(validatorOf(taking(1_000))({})).toHaveLength(1_000);
 });
 
+test("of very many references to nothing, the first are named", () => {
+  const actions = [step("ask", { text: upTo(2_000).map((n) => `@nothing${n}`) })];
+  expect(compile(definitionSchema.parse({ actions }), SURROUNDINGS).problems).toHaveLength(500);
+});
+
 // In quadratic time, each of these takes longer than a test may.
 
 test("a large object is looked for in a long list", () => {
