@@ -1,11 +1,10 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { parseStored, toJson } from "../../shared/json.ts";
 import { actionSchema } from "../../shared/workflow/action.ts";
 import { compile } from "../../shared/workflow/compile.ts";
 import { definitionSchema } from "../../shared/workflow/definition.ts";
 import { problemsWith } from "../../shared/workflow/fields.ts";
-import { allSteps, exitsOf, type Flow } from "../../shared/workflow/plan.ts";
+import { expectSound } from "../fuzz/plans.ts";
 import { forEach, graph, onlyIf, react, review, step, upTo } from "../support/workflows.ts";
 
 const pay = actionSchema.parse({ action_name: "pay", kind: "llm", template: "Pay {{usd}}" });
@@ -166,18 +165,6 @@ describe("whatever is written, compile answers, and a plan that it accepts only 
     ),
   }));
 
-  function expectForward({ steps }: Flow) {
-    const ids = steps.map(({ id }) => id);
-    expect(ids).not.toEqual([]);
-    for (const [index, step] of steps.entries()) {
-      for (const exit of exitsOf(step).filter(Boolean)) expect(ids.indexOf(exit)).toBeGreaterThan(index);
-      const before = steps.filter((other) => exitsOf(other).includes(step.id));
-      expect(before.length > 0).toBe(index > 0);
-      if (step.type === "end") expect(before.map(({ type }) => type)).toEqual(["branch"]);
-      if (step.type === "foreach") expectForward(step.body);
-    }
-  }
-
   test.for([
     ["graphs", graphs, 1_200],
     ["lists of steps", lists.map((actions) => ({ actions })), 200],
@@ -187,10 +174,7 @@ describe("whatever is written, compile answers, and a plan that it accepts only 
       const { plan, problems } = compiled({ ...definition, condition });
       counts[problems.length > 0 ? "refused" : "accepted"]++;
       for (const { field } of problems) expect(field).toMatch(/^(definition|actions)/);
-      if (problems.length > 0) return;
-      expectForward(parseStored(toJson(plan)));
-      const ids = allSteps(plan).map(({ id }) => id);
-      expect(ids).toEqual([...new Set(ids)]);
+      if (problems.length === 0) expectSound(plan);
     });
     fc.assert(property, { seed: 1729, numRuns });
     expect(Math.min(counts.accepted, counts.refused)).toBeGreaterThan(numRuns / 30);

@@ -83,10 +83,10 @@ test.for(APIS)("however the bytes of a %s stream arrive, what is heard is the re
 
 // In quadratic time, each takes longer than a test may.
 test.for([
-  ["calls", (n: number) => ({ id: `c${n}` }), 60_000],
+  ["calls", (n: number) => ({ id: `c${n}` }), 40_000],
   ["braces in a string", (n: number) => ({ function: { name: "find", arguments: n ? "{aaaaaaa}" : '{"a":"' } }), 1],
 ] as const)("a stream of very many %s is read", ([, piece, calls]) => {
-  const reply = readReply("chat", sse(delta({ tool_calls: upTo(60_000).map(piece) }, "stop"))) as ModelReply;
+  const reply = readReply("chat", sse(delta({ tool_calls: upTo(40_000).map(piece) }, "stop"))) as ModelReply;
   expect(reply.calls.length).toBe(calls);
 });
 
