@@ -21,6 +21,7 @@ import { mcp } from "./workloads/mcp.ts";
 import { observed } from "./workloads/observed.ts";
 import { paused } from "./workloads/paused.ts";
 import { recovery } from "./workloads/recovery.ts";
+import { stored } from "./workloads/stored.ts";
 import { streams } from "./workloads/streams.ts";
 import { throughput } from "./workloads/throughput.ts";
 import { wide } from "./workloads/wide.ts";
@@ -37,6 +38,7 @@ const WORKLOADS: Record<string, Workload> = {
   api,
   decision,
   paused,
+  stored,
   streams,
   hooks,
   limits,
@@ -58,7 +60,7 @@ const command = new Command("npm run bench --")
   .option("--warmup <runs>", "unmeasured runs before each workload", wholeNumber, 2_000)
   .option("--paused <runs>", "runs that the paused and held workloads leave waiting", wholeNumber, 100_000)
   .option("--rows <rows>", "rows of the batch workload's larger file", wholeNumber, 100_000)
-  .option("--stored <runs>", "runs under the list that the console workload opens", wholeNumber, 100_000)
+  .option("--stored <runs>", "runs under the console's list; the stored workload has ten times as many", wholeNumber, 100_000)
   .option("--json", "print one JSON document in place of the tables")
   .parse();
 const chosen: string[] = command.processedArgs[0];

@@ -51,6 +51,7 @@ export interface Rig extends Sizes {
   storedBytes(): Promise<number>;
   /** All the memory that Redis has in use. */
   redisBytes(): Promise<number>;
+  database: mongo.Db;
   storeCounts(): Promise<StoreCounts>;
 }
 
@@ -134,6 +135,7 @@ async function startRig(dir: string, workload: Workload, defer: Defer): Promise<
     startWorker: (name, settings) => startPawl("worker", name, settings),
     storedBytes: async () => (await database.db().stats()).dataSize,
     redisBytes: async () => infoField(await redis.info("memory"), "used_memory"),
+    database: database.db(),
     storeCounts: () => countStores(database, stores.redisUrl),
   };
 }
