@@ -12,7 +12,7 @@ const IDLE_SECONDS = 4;
 /** The copies are from before the real runs, a second apart. */
 const FIRST_COPY_AT = Date.UTC(2020, 0);
 
-/** The lists that must give a full page. In the last two each filter matches many runs, and both together only the oldest. */
+/** The lists that must give a full page. In the last three each filter matches many runs, and both together only the oldest. */
 const LISTS = {
   "all runs": "/runs?",
   "the oldest, by time": `/runs?until=${new Date(FIRST_COPY_AT + 1_000 * PAGE).toISOString()}&`,
@@ -38,7 +38,7 @@ export const stored: Workload = {
     const few = await timeLists(rig);
     await addCopies(rig, real, FEW, 10 * rig.stored);
     const many = await timeLists(rig);
-    const ratios = Object.keys(few).map((label) => [label, Number(many[label]) / Number(few[label]) || 1]);
+    const ratios = Object.keys(LISTS).map((label) => [label, Number(many[label]) / Number(few[label])]);
     return { few, many, "many ÷ few": Object.fromEntries(ratios) };
   },
 };
