@@ -61,6 +61,7 @@ export function defineModels(connection: Connection): Models {
     deliveries: schema()
       .index({ channel: 1, dueAt: 1, org: 1 }, onlyWith("dueAt"))
       .index({ org: 1, "webhook.id": 1, ...newestFirst }, onlyWith("webhook.id"))
+      .index({ org: 1, "webhook.id": 1, status: 1, ...newestFirst }, onlyWith("webhook.id"))
       .index({ org: 1, ...newestFirst })
       .index({ org: 1, status: 1, ...newestFirst }),
     batches: schema()

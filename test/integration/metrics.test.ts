@@ -9,6 +9,7 @@ import { startMonitor } from "../../shared/observe/monitor.ts";
 import { apiClient } from "../support/api.ts";
 import { byTurn, eventually, type InspectedApp, objectiveOf, startInspectedApp } from "../support/durability.ts";
 import { scratch, spawnWorker } from "../support/processes.ts";
+import { operationsOf } from "../support/profile.ts";
 import { answers, asks, callsTool } from "../support/replies.ts";
 import { startRedis } from "../support/stores.ts";
 import { fails, latch } from "../support/world.ts";
@@ -99,14 +100,8 @@ test("counting reads no document, and no index entry of a run that has ended", a
   await app.db.collection("runs").insertMany(ended.map((run) => ({ ...run, status: "completed" })));
   await app.db.collection("deliveries").insertMany(ended.map((sent) => ({ ...sent, status: "delivered" })));
 
-  await app.db.setProfilingLevel("all");
-  await app.runtime.store.census.take();
-  await app.db.setProfilingLevel("off");
-
-  const queries = await app.db
-    .collection("system.profile")
-    .find({ "command.pipeline": { $exists: true } })
-    .toArray();
+  const operations = await operationsOf(app, () => app.runtime.store.census.take());
+  const queries = operations.filter(({ command }) => command?.pipeline);
   expect(queries.map(({ docsExamined }) => docsExamined)).toEqual([0, 0, 0]);
   expect(Math.max(...queries.map(({ keysExamined }) => keysExamined))).toBeLessThan(10);
 });

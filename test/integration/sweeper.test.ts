@@ -3,6 +3,7 @@ import { Sweeper } from "../../services/worker/rounds/sweeper.ts";
 import { cancel, decide, retry } from "../../shared/run/commands.ts";
 import { Journal } from "../../shared/runtime/journal.ts";
 import { byTurn, eventually, type InspectedApp, startInspectedApp } from "../support/durability.ts";
+import { costOf } from "../support/profile.ts";
 import { asks, completes } from "../support/replies.ts";
 import { startRedis } from "../support/stores.ts";
 import { fails } from "../support/world.ts";
@@ -90,16 +91,7 @@ describe.concurrent("a sweep", () => {
     const { run_id: paused } = await app.run();
     const sweeper = await soleSweeper(app);
 
-    async function costOfSweep() {
-      await app.db.command({ profile: 2 });
-      await sweeper.sweep(aMinuteOn());
-      await app.db.command({ profile: 0 });
-      const queries = await app.db.collection("system.profile").find({ op: "query" }).toArray();
-      await app.db.dropCollection("system.profile");
-      // The profiler drops an entry rather than wait for a lock, and a sweep makes two queries.
-      if (queries.length < 2) return costOfSweep();
-      return queries.reduce((sum, query) => sum + Math.max(query.keysExamined, query.docsExamined), 0);
-    }
+    const costOfSweep = () => costOf(app, () => sweeper.sweep(aMinuteOn()), 2);
 
     const withOneRun = await costOfSweep();
     await copyRun(app, paused, 3_000);

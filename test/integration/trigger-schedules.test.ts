@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import { describe, expect, test, vi } from "vitest";
 import { fireSchedules } from "../../services/worker/rounds/scheduler.ts";
 import { eventually, objectiveOf, startInspectedApp } from "../support/durability.ts";
+import { operationsOf } from "../support/profile.ts";
 import { answers } from "../support/replies.ts";
 import { eachRun, expectRefusal, reactDefinition, sharedApp } from "../support/scenes.ts";
 
@@ -141,13 +142,8 @@ test("a pass fires more than a page of schedules, and with none due it examines 
   await fireSchedules(app.runtime, Date.parse(next_tick_at));
   expect(await app.listed("running")).toHaveLength(120);
 
-  await app.db.command({ profile: 2 });
-  await fireSchedules(app.runtime, Date.parse(next_tick_at));
-  await app.db.command({ profile: 0 });
-  const queries = await app.db
-    .collection("system.profile")
-    .find({ ns: /definitions$/ })
-    .toArray();
+  const operations = await operationsOf(app, () => fireSchedules(app.runtime, Date.parse(next_tick_at)));
+  const queries = operations.filter(({ ns }) => ns.endsWith(".definitions"));
   expect(queries).toMatchObject([{ keysExamined: 0, docsExamined: 0 }]);
 });
 

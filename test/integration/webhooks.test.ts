@@ -14,6 +14,7 @@ import {
   startInspectedApp,
   turnOf,
 } from "../support/durability.ts";
+import { operationsOf } from "../support/profile.ts";
 import { answers, asks } from "../support/replies.ts";
 import { expectRefusal } from "../support/scenes.ts";
 import { fails, latch, type Responder, startWorld } from "../support/world.ts";
@@ -191,13 +192,12 @@ test("a receiver that hangs, with more events than there are slots, holds up no 
 });
 
 test("an organisation with no webhook never touches the deliveries", async () => {
-  await app.db.command({ profile: 2 });
-  const { run_id } = await app.run();
-  await eventually(async () => expect(await app.listed("completed")).toContain(run_id));
-  await app.status(run_id);
-  await app.db.command({ profile: 0 });
-
-  const operations = await app.db.collection("system.profile").find().toArray();
+  let run_id = "";
+  const operations = await operationsOf(app, async () => {
+    ({ run_id } = await app.run());
+    await eventually(async () => expect(await app.listed("completed")).toContain(run_id));
+    await app.status(run_id);
+  });
   const touched = operations.filter((operation) => JSON.stringify(operation).includes(run_id)).map(({ ns }) => ns);
   expect(touched).toContain(`${app.db.databaseName}.traces`);
   expect(operations.filter(({ ns, op }) => ns.endsWith(".deliveries") && op === "insert")).toEqual([]);
