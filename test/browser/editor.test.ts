@@ -286,6 +286,16 @@ describe.skipIf(!hasBrowser)("the editor", () => {
     expect(await ways()).toEqual([]);
   });
 
+  test("switching the organisation leaves the workflow for the other's overview", async () => {
+    await create("left");
+    const { page, button, field } = await edit("left");
+    await button(`Organisation ${ORG}`).click();
+    await field("Organisation").fill("other");
+    await button("Switch").click();
+    await page.getByText("Nothing has run in this period").waitFor();
+    await button("Organisation other").waitFor();
+  });
+
   test("a key that only reads can look, and is offered nothing else", async () => {
     await create("guarded");
     const { page, card, button, field } = await edit("guarded", { apiKey: (await withKey(app, ORG, ["read"])).key });

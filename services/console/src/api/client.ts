@@ -27,12 +27,11 @@ const credentials: Credentials = JSON.parse(
 
 export const api = connect(credentials);
 
-/** Throws if they are refused. The page loads anew, so that nothing of one organisation is left for the next to see. */
+/** Throws if they are refused. The page must then load anew, so that nothing of one organisation is left for the next to see. */
 export async function signIn(next: Credentials, storage: Storage): Promise<void> {
   await connect(next).service.session();
   forget();
   storage.setItem(KEPT, JSON.stringify(next));
-  location.reload();
 }
 
 export function signOut(): void {

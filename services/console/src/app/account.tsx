@@ -54,6 +54,7 @@ function SwitchOrg({ org }: { org: string }): ReactNode {
   const [name, setName] = useState(org);
   const change = useMutation({
     mutationFn: () => signIn({ org: name.trim() }, localStorage),
+    onSuccess: () => location.assign(import.meta.env.BASE_URL),
     meta: { showsError: true },
   });
   return (

@@ -10,6 +10,7 @@ export function SignIn({ problem }: { problem?: string }): ReactNode {
   const [stays, setStays] = useState(false);
   const signing = useMutation({
     mutationFn: () => signIn({ apiKey: key.trim() }, stays ? localStorage : sessionStorage),
+    onSuccess: () => location.reload(),
     meta: { showsError: true },
   });
   return (

@@ -51,7 +51,7 @@ const KINDS: Record<string, Kind> = {
     family: "Agents",
     icon: Bot,
     about: "Thinks and calls its tools until it has an answer.",
-    main: ["model", "system_prompt", "max_iterations", "task_run_mode", "config"],
+    main: ["model", "system_prompt", "objective", "max_iterations", "task_run_mode", "config"],
     summary: ({ model, objective, system_prompt }) => model ?? objective ?? system_prompt,
   },
   model: {

@@ -46,6 +46,9 @@ export const isWithin = ({ field }: Problem, path: string): boolean => field ===
 /** What is wrong with the field itself, or with `deep` also with anything in it. */
 export function useProblem(path: string, deep: boolean): string | undefined {
   const found = use(FormContext).problems.filter((each) => (deep ? isWithin(each, path) : each.field === path));
-  const worded = found.map(({ field, message }) => `${field.slice(path.length + 1)} ${message}`.trim());
-  return capitalised(worded.join("; ")) || undefined;
+  // A name inside the field keeps its spelling, since the reader may have to type it.
+  const worded = found.map(({ field, message }) =>
+    field === path ? capitalised(message) : `${field.slice(path.length + 1)} ${message}`,
+  );
+  return worded.join("; ") || undefined;
 }
