@@ -21,7 +21,8 @@ function run(command) {
 /**
  * To install from a git URL, npm runs `npm install` in a temporary clone. Under `--global` that inherits the flag,
  * and replaces the real destination with a link to the clone, which is then deleted. Anything unpacked there meanwhile
- * is lost too, which is why package.json bundles the dependencies: they then arrive after this, with the package.
+ * is lost too, which is why package.json bundles one small dependency: npm unpacks a package that has a bundle first,
+ * and alone.
  */
 function restoreGlobalDestination() {
   const destination = `${process.env.npm_config_global_prefix}/lib/node_modules/pawl`;

@@ -10,8 +10,8 @@ const ROOT = join(import.meta.dirname, "../..");
 const read = (path: string) => readFileSync(join(ROOT, path), "utf8");
 const manifest = JSON.parse(read("package.json"));
 
-test("all dependencies are bundled, without which a global install from a git URL loses them", () => {
-  expect(manifest.bundleDependencies, "`npm install NAME` makes a list of it: set it to true again").toBe(true);
+test("one small dependency is bundled, without which a global install from a git URL loses them all", () => {
+  expect(manifest.bundleDependencies, "infra/build.js says why").toEqual(["escape-html"]);
 });
 
 test("the dependencies are exactly the packages that the shipped code imports", () => {
