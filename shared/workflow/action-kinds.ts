@@ -2,7 +2,7 @@ import type { Problem } from "../errors.ts";
 import { isObject, type JsonObject, toJson } from "../json.ts";
 import { LIMITS } from "../limits.ts";
 import { memoize } from "../memoize.ts";
-import type { Callable } from "./action.ts";
+import type { Callable, LlmAction } from "./action.ts";
 import { asksFor, gateOf } from "./approval.ts";
 import { keysTestedBy } from "./condition.ts";
 import { problemsFound } from "./fields.ts";
@@ -15,7 +15,7 @@ import { checkObjectSchema, compileSchema, type Validator } from "./json-schema.
 import { outlineOf } from "./mcp/schema.ts";
 import { checkMcpAction, previewMcpCall } from "./mcp/server.ts";
 import { checkSearchAction } from "./search.ts";
-import { checkExpansion, fill, parseTemplate, pathsIn, rootOf } from "./template.ts";
+import { checkExpansion, checkPrompt, fill, parseTemplate, pathsIn, rootOf } from "./template.ts";
 
 /** What must be known about a kind of action without running it. */
 interface Kind<Of extends Callable> {
@@ -28,9 +28,13 @@ interface Kind<Of extends Callable> {
   /** Whether a call waits for a person, where more than the action's `approval` decides that. */
   isGated?(action: Of, scope: JsonObject, args: JsonObject): boolean;
   problems(action: Of): Problem[];
+  /** What is wrong with arguments that fit its schema. */
+  misfits?(action: Of, args: JsonObject, placeholders: string[]): Problem[];
   /** What a call would send, for a person to read. May throw UnplaceableArgument. */
   preview(action: Of, args: JsonObject): string;
 }
+
+export const promptOf = ({ template }: LlmAction, args: JsonObject): string => fill(parseTemplate(template), args);
 
 const KINDS: { [Name in Callable["kind"]]: Kind<Extract<Callable, { kind: Name }>> } = {
   http: {
@@ -43,7 +47,8 @@ const KINDS: { [Name in Callable["kind"]]: Kind<Extract<Callable, { kind: Name }
     placeholders: (action) => pathsIn(parseTemplate(action.template)),
     repeatable: () => true,
     problems: () => [],
-    preview: (action, args) => fill(parseTemplate(action.template), args),
+    misfits: (action, args, placeholders) => checkPrompt(placeholders, args, () => promptOf(action, args)),
+    preview: promptOf,
   },
   workflow: {
     placeholders: () => [],
@@ -147,7 +152,10 @@ export const parametersOf = memoize((action: Callable): Parameters => {
 export const validatorOf = memoize((action: Callable): Validator => {
   const validate = compileParameters(action);
   const placeholders = kindOf(action).placeholders(action);
-  return (args) => [...validate(args), ...checkExpansion(placeholders, args)];
+  return (args) => {
+    const problems = [...validate(args), ...checkExpansion(placeholders, args)];
+    return problems.length > 0 ? problems : (kindOf(action).misfits?.(action, args, placeholders) ?? problems);
+  };
 });
 
 function compileParameters(action: Callable): Validator {

@@ -9,6 +9,7 @@ import {
   maxTokens,
   modelName,
   name,
+  someText,
   temperature,
   timeoutMs,
   unsupportedChoice,
@@ -49,7 +50,7 @@ const httpAction = z.strictObject({
 const llmAction = z.strictObject({
   ...common,
   kind: z.literal("llm"),
-  template: z.string().min(1),
+  template: someText,
   model: modelName.optional(),
   max_tokens: maxTokens,
   temperature,

@@ -6,6 +6,7 @@ import { LIMITS } from "../limits.ts";
 const NOT_BUILT = "is not supported by this version of Pawl";
 
 export const name = z.string().regex(/^[a-zA-Z0-9_-]{1,64}$/, "must be 1 to 64 letters, digits, _ or -");
+export const someText = z.string().regex(/\S/, "must not be empty");
 export const modelName = z.string().min(1).max(256);
 export const temperature = z.number().min(0).max(2).optional();
 export const maxTokens = z.int().min(1).optional();

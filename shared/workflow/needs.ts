@@ -7,8 +7,8 @@ import { type Channel, channelsOf } from "./approval.ts";
 import { referencesInCondition } from "./condition.ts";
 import { boundArguments, exitsOf, type Flow, type Step, type Tool, toolsOf } from "./plan.ts";
 import { checkRecipients } from "./recipients.ts";
-import { referencesIn } from "./references.ts";
-import { checkExpansion, lookUp, rootOf } from "./template.ts";
+import { referencesIn, resolveText } from "./references.ts";
+import { checkExpansion, checkPrompt, lookUp, rootOf } from "./template.ts";
 
 /** `field` is the property that holds it: the step's, or that of one of its tools. */
 interface Reference {
@@ -115,6 +115,9 @@ export function checkScope(step: Step, scope: JsonObject, counts: (path: string)
   const unfilled = expansionsOf(step).flatMap((paths) => checkPaths(paths.filter(counts), scope));
   if (unfilled.length > 0) return oneForEachField(unfilled);
   const misfits = [
+    ...(step.type === "agent"
+      ? checkPrompt(referencesIn(step.objective), scope, () => resolveText(step.objective, scope))
+      : []),
     ...toolsOf(step).flatMap((tool) => checkBoundArguments(tool, scope, counts)),
     ...checkRecipients(openChannelsOf(step), scope),
   ];

@@ -1,12 +1,11 @@
 import { z } from "zod";
 import { actionName, type SkillAction } from "./action.ts";
-
-const text = z.string().regex(/\S/, "must not be empty");
+import { someText } from "./fields.ts";
 
 export const skillSchema = z.strictObject({
   name: actionName,
-  description: text.describe("What the model sees until it asks for more: say when the skill applies."),
-  instructions: text.describe("Given to the model as they are written, with nothing expanded."),
+  description: someText.describe("What the model sees until it asks for more: say when the skill applies."),
+  instructions: someText.describe("Given to the model as they are written, with nothing expanded."),
 });
 
 export type Skill = z.output<typeof skillSchema>;

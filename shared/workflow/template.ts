@@ -79,6 +79,16 @@ export function checkExpansion(paths: string[], scope: JsonObject): Problem[] {
   return [];
 }
 
+const isBlank = (value: Json | undefined): boolean => typeof value === "string" && !value.trim();
+
+/** Some providers refuse an empty prompt, and the others charge for an answer to nothing. */
+export function checkPrompt(paths: string[], scope: JsonObject, filled: () => string): Problem[] {
+  const isEmpty = paths.length > 0 && paths.every((path) => isBlank(lookUp(scope, path))) && isBlank(filled());
+  return isEmpty
+    ? paths.map((field) => ({ field, message: "must not be empty, since it is all that the model is asked" }))
+    : [];
+}
+
 /** A copy of `value` with each string replaced. A field whose replacement is undefined is left out. */
 export function mapStrings(value: Json, replace: (text: string) => Json | undefined): Json | undefined {
   if (typeof value === "string") return replace(value);

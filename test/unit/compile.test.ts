@@ -1,9 +1,11 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { actionSchema } from "../../shared/workflow/action.ts";
+import { validatorOf } from "../../shared/workflow/action-kinds.ts";
 import { compile } from "../../shared/workflow/compile.ts";
 import { definitionSchema } from "../../shared/workflow/definition.ts";
 import { problemsWith } from "../../shared/workflow/fields.ts";
+import { checkInput } from "../../shared/workflow/input.ts";
 import { expectSound } from "../fuzz/plans.ts";
 import { forEach, graph, onlyIf, react, review, step, upTo } from "../support/workflows.ts";
 
@@ -179,4 +181,14 @@ describe("whatever is written, compile answers, and a plan that it accepts only 
     fc.assert(property, { seed: 1729, numRuns });
     expect(Math.min(counts.accepted, counts.refused)).toBeGreaterThan(numRuns / 30);
   });
+});
+
+test("a prompt that is left empty is refused, for an agent and for an llm action", () => {
+  const problemsOf = (objective: string, message: unknown) =>
+    checkInput(compiled([react(objective)]).plan, { input: { message } });
+  expect(problemsOf("{{input.message}}", " ")).toMatchObject([{ field: "input.message" }]);
+  expect(problemsOf("@input.message", "")).toMatchObject([{ field: "input.message" }]);
+  expect([problemsOf("Answer: {{input.message}}", ""), problemsOf("@input.message", 0)]).toEqual([[], []]);
+  expect(validatorOf({ ...pay, template: "{{usd}}" })({ usd: "" })).toMatchObject([{ field: "usd" }]);
+  expect(validatorOf(pay)({ usd: "" })).toEqual([]);
 });

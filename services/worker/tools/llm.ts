@@ -2,7 +2,7 @@ import { withoutThinking } from "../../../shared/protocols/embedded-json.ts";
 import { modelOf } from "../../../shared/run/calls.ts";
 import { quote } from "../../../shared/text.ts";
 import type { LlmAction } from "../../../shared/workflow/action.ts";
-import { fill, parseTemplate } from "../../../shared/workflow/template.ts";
+import { promptOf } from "../../../shared/workflow/action-kinds.ts";
 import { askModel } from "../models/ask.ts";
 import { BLAMES_THE_REQUEST } from "../models/trouble.ts";
 import { failure, type Invocation, type ToolOutcome } from "./tool.ts";
@@ -11,7 +11,7 @@ export async function runLlm(
   action: LlmAction,
   { context, connections, run, call, args, deadline }: Invocation,
 ): Promise<ToolOutcome> {
-  const text = fill(parseTemplate(action.template), args);
+  const text = promptOf(action, args);
   const outcome = await askModel(context, {
     run,
     owner: call.owner,
