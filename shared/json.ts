@@ -29,6 +29,10 @@ const parseNumber = (text: string): number | RawJson => (isSafeNumber(text) ? Nu
 
 const keepLast = ({ newValue }: { newValue: unknown }): unknown => newValue;
 
+/** The exact parser builds a string letter by letter, and the pieces take thirty times its size until it is copied. */
+const inOnePiece = (_: string, value: unknown): unknown =>
+  typeof value === "string" && value.length > 64 ? structuredClone(value) : value;
+
 /** A number with so many digits, or an exponent, that a double may not hold it. */
 const MAY_ROUND = /(?:^|[:,[])\s*-?(?:[\d.]{16}|[\d.]+e)/i;
 
@@ -37,7 +41,7 @@ export function parseJson(text: string, maxNesting: number = LIMITS.nesting): Js
   try {
     // The exact parser is twenty times slower, and gives the same unless there is such a number.
     const value = MAY_ROUND.test(text)
-      ? parse(text, null, { parseNumber, onDuplicateKey: keepLast })
+      ? parse(text, inOnePiece, { parseNumber, onDuplicateKey: keepLast })
       : JSON.parse(text);
     if (nestsWithin(value, maxNesting)) return value;
   } catch (error) {
@@ -50,11 +54,12 @@ export function parseJson(text: string, maxNesting: number = LIMITS.nesting): Js
 export function parseUnambiguous(text: string): Json {
   const value = parseJson(text);
   // Every key is followed by a colon. If no colon is left over, no key was dropped and the slow look can be spared.
-  return keysIn(value) === (text.match(/"\s*:/g)?.length ?? 0) ? value : (parse(text, null, { parseNumber }) as Json);
+  if (keysIn(value) !== (text.match(/"\s*:/g)?.length ?? 0)) parse(text, null, { parseNumber });
+  return value;
 }
 
 function keysIn(value: Json): number {
-  const inner = Array.isArray(value) || isObject(value) ? Object.values(value) : [];
+  const inner = Array.isArray(value) ? value : isObject(value) ? Object.values(value) : [];
   return inner.reduce<number>((sum, item) => sum + keysIn(item), isObject(value) ? inner.length : 0);
 }
 

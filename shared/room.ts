@@ -72,3 +72,31 @@ export class Room {
     }
   }
 }
+
+/** Anything lighter is neither counted nor kept waiting. */
+export const HEAVY_BYTES = 128 * 1024;
+
+/** Something that an organisation brings into memory, and roughly its bytes there. */
+export interface Load {
+  org: string;
+  weight: number;
+}
+
+/** One request's or step's time in a room. It never waits while it has a share, so no two can wait for each other. */
+export class Turn {
+  readonly #room: Room;
+  #share: Share | undefined;
+
+  constructor(room: Room) {
+    this.#room = room;
+  }
+
+  async take({ org, weight }: Load): Promise<void> {
+    if (weight >= HEAVY_BYTES) this.#share ??= await this.#room.waitFor(org, weight);
+  }
+
+  end(): void {
+    this.#share?.leave();
+    this.#share = undefined;
+  }
+}

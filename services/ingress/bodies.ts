@@ -5,38 +5,34 @@ import { TextDecoder } from "@exodus/bytes/encoding.js";
 import { invalid, Refusal } from "../../shared/errors.ts";
 import { type Json, parseUnambiguous, weightOf } from "../../shared/json.ts";
 import { LIMITS } from "../../shared/limits.ts";
-import { partOfHeap, Room, type Share } from "../../shared/room.ts";
+import { Room, type Share, type Turn } from "../../shared/room.ts";
 import { messageOf, quote } from "../../shared/text.ts";
 
 export interface Body {
   bytes: Buffer;
   /** Roughly the memory that it takes once it is parsed. */
   weight: number;
-  /** Lets the next large body be worked on. */
-  release(): void;
 }
 
-/** A body up to this size is neither counted nor kept waiting. */
+export const NO_BODY: Body = { bytes: Buffer.alloc(0), weight: 0 };
+
+/** A body up to this size is not counted among those that wait. */
 const SMALL_BYTES = 16 * 1024;
 
-export const NO_BODY: Body = { bytes: Buffer.alloc(0), weight: 0, release() {} };
-
-/** Reads requests' bodies. Large ones wait their turn as bytes, outside the heap, since parsing multiplies their size. */
+/** Reads requests' bodies. Heavy ones wait their turn as bytes, outside the heap, since parsing multiplies their size. */
 export class Bodies {
-  readonly #arrived = new Room(2 * LIMITS.waitingBodyBytes);
-  readonly #inWork = new Room(partOfHeap(1 / 8));
+  readonly #waiting = new Room(2 * LIMITS.waitingBodyBytes);
 
-  async read(request: IncomingMessage, owner: string): Promise<Body> {
+  async read(request: IncomingMessage, org: string, turn: Turn): Promise<Body> {
     if (Number(request.headers["content-length"]) > LIMITS.requestBytes) throw tooLarge();
-    const arrived = this.#arrived.share(owner);
+    const share = this.#waiting.share(org);
     try {
-      const bytes = await receive(request, arrived);
-      if (bytes.length <= SMALL_BYTES) return { ...NO_BODY, bytes, weight: bytes.length };
+      const bytes = await receive(request, share);
       const weight = weightOf(bytes.toString("latin1"));
-      const { leave } = await this.#inWork.waitFor(owner, weight);
-      return { bytes, weight, release: leave };
+      await turn.take({ org, weight });
+      return { bytes, weight };
     } finally {
-      arrived.leave();
+      share.leave();
     }
   }
 }

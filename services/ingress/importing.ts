@@ -1,6 +1,6 @@
 import type { Json } from "../../shared/json.ts";
 import { importChengos, isChengos } from "../../shared/workflow/chengos/import.ts";
-import type { Asking } from "./shelves.ts";
+import type { Asking } from "./handler.ts";
 
 /** A workflow's body in Pawl's own format. Only one that came in another has `warnings`. */
 export async function imported(

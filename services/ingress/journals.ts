@@ -9,7 +9,7 @@ import { deliveriesOf, viewDelivery } from "../../shared/runtime/outbox.ts";
 import type { Runtime } from "../../shared/runtime/runtime.ts";
 import { settle } from "../../shared/runtime/settle.ts";
 import { quote } from "../../shared/text.ts";
-import type { Caller } from "./auth.ts";
+import type { Asking } from "./handler.ts";
 
 const PATIENCE_MS = 1_000;
 /** A reply waits no longer than this for lists and the queue to follow a change. Slack allows three seconds in all. */
@@ -19,20 +19,16 @@ export function findRun(
   runtime: Runtime,
   id: string,
   org: string | undefined,
-  fold?: Manner["fold"],
+  manner?: Manner,
 ): Promise<Journal | undefined> {
-  return Journal.open(runtime, id, org, { fold, patienceMs: PATIENCE_MS });
+  return Journal.open(runtime, id, org, { ...manner, patienceMs: PATIENCE_MS });
 }
 
 /** Another organisation's run looks exactly like one that does not exist. */
-export async function openRun(runtime: Runtime, { org }: Caller, id: string, fold?: Manner["fold"]): Promise<Journal> {
-  const journal = await findRun(runtime, id, org, fold);
+export async function openRun({ context, caller, turn }: Asking, id: string, manner?: Manner): Promise<Journal> {
+  const journal = await findRun(context, id, caller.org, { turn, ...manner });
   if (!journal) throw new Refusal("not_found", `There is no run "${quote(id, 100)}". GET /runs lists them.`);
   return journal;
-}
-
-export async function changeRun(runtime: Runtime, caller: Caller, id: string, command: Command): Promise<Run> {
-  return change(runtime, await openRun(runtime, caller, id), command);
 }
 
 export async function change(runtime: Runtime, journal: Journal, command: Command): Promise<Run> {

@@ -4,14 +4,17 @@ import type { Route } from "../../shared/api/route.ts";
 import { HTTP_STATUS, invalid, Refusal } from "../../shared/errors.ts";
 import { toJson } from "../../shared/json.ts";
 import type { Html } from "../../shared/review/html.ts";
+import { HEAVY_BYTES } from "../../shared/room.ts";
 import type { Runtime } from "../../shared/runtime/runtime.ts";
 import { isStoreError } from "../../shared/store/mongo.ts";
 import { messageOf, quote } from "../../shared/text.ts";
 import { messagePage, PAGE_HEADERS } from "./pages/layout.ts";
 
 function send(response: Response, text: string, headers: Record<string, string>): void {
-  const always = { "content-length": Buffer.byteLength(text), "x-content-type-options": "nosniff" };
-  response.writeHead(response.statusCode, { ...headers, ...always }).end(text);
+  // As bytes, a long reply waits for a slow client outside the heap.
+  const body = text.length < HEAVY_BYTES ? text : Buffer.from(text);
+  const always = { "content-length": Buffer.byteLength(body), "x-content-type-options": "nosniff" };
+  response.writeHead(response.statusCode, { ...headers, ...always }).end(body);
 }
 
 /** Undefined is sent as no body at all. */

@@ -1,5 +1,5 @@
 // What the link's page and Slack have in common: a person who was sent a notice decides through it.
-import { approvalRoutes } from "../../shared/api/run-routes.ts";
+import { approvalRoutes } from "../../shared/api/approval-routes.ts";
 import { decide, type Reply } from "../../shared/run/commands.ts";
 import { splitGlobalId } from "../../shared/run/entries.ts";
 import { type Notice, referenceTo } from "../../shared/run/state.ts";

@@ -1,11 +1,9 @@
-// What secrets, providers, actions and workflows have in common.
-import type { Response } from "express";
+// What all kinds of definition have in common.
 import { invalid, Refusal } from "../../shared/errors.ts";
-import type { Runtime } from "../../shared/runtime/runtime.ts";
 import { type Content, isDefinitionId, notFound, type Shelf } from "../../shared/store/definitions.ts";
 import type { DefinitionDocument, DefinitionKind } from "../../shared/store/documents.ts";
 import { isoTime, quote } from "../../shared/text.ts";
-import type { Caller } from "./auth.ts";
+import type { Asking } from "./handler.ts";
 import { paginate } from "./paging.ts";
 
 export function stamps({ _id, revision, createdAt, updatedAt }: DefinitionDocument): {
@@ -17,20 +15,17 @@ export function stamps({ _id, revision, createdAt, updatedAt }: DefinitionDocume
   return { id: _id, revision, created_at: isoTime(createdAt), updated_at: isoTime(updatedAt) };
 }
 
-export interface Asking {
-  context: Runtime;
-  caller: Caller;
-}
 type AskingForOne = Asking & { params: { id: string } };
-type Saving = Asking & { query?: { revision?: number } };
+type Saving = Asking & { query?: { revision?: number; [other: string]: unknown } };
+type Viewer<View> = (stored: DefinitionDocument, asking: Asking) => View;
 type Revise = (name: string, old: DefinitionDocument | undefined) => Content | Promise<Content>;
 
 /** The handlers and writes for one kind of definition. */
 export class Shelves<View> {
   readonly #kind: DefinitionKind;
-  readonly #view: (stored: DefinitionDocument) => View;
+  readonly #view: Viewer<View>;
 
-  constructor(kind: DefinitionKind, view: (stored: DefinitionDocument) => View) {
+  constructor(kind: DefinitionKind, view: Viewer<View>) {
     this.#kind = kind;
     this.#view = view;
   }
@@ -50,22 +45,22 @@ export class Shelves<View> {
         ({ name }) => [0, name],
         ({ body }) => body.length,
       );
-      return { data: rows.map(this.#view), next_cursor };
+      return { data: rows.map((stored) => this.#view(stored, asking)), next_cursor };
     },
 
     get: async (asking: AskingForOne): Promise<View> =>
-      this.#view(await asking.context.store.definitions.get(this.#shelf(asking), asking.params.id)),
+      this.#view(await asking.context.store.definitions.get(this.#shelf(asking), asking.params.id), asking),
 
     remove: async (asking: AskingForOne): Promise<{ id: string; deleted: true }> => {
       const { store, catalog } = asking.context;
-      const stored = await asking.context.store.definitions.get(this.#shelf(asking), asking.params.id);
+      const stored = await store.definitions.get(this.#shelf(asking), asking.params.id);
       await store.definitions.remove(stored);
       await catalog.changed(stored.org);
       return { id: stored._id, deleted: true };
     },
   };
 
-  async put(asking: AskingForOne & Saving & { response: Response }, revise: Revise): Promise<View> {
+  async put(asking: AskingForOne & Saving, revise: Revise): Promise<View> {
     const { view, isNew } = await this.upsert(asking, asking.params.id, revise);
     if (isNew) asking.response.status(201);
     return view;
@@ -107,18 +102,14 @@ export class Shelves<View> {
     throw new Refusal("conflict", message, { revision: old?.revision ?? null });
   }
 
-  async #saved(
-    { context, caller }: Asking,
-    { name }: Content,
-    saved: DefinitionDocument | "name taken",
-  ): Promise<View> {
+  async #saved(asking: Asking, { name }: Content, saved: DefinitionDocument | "name taken"): Promise<View> {
     if (saved === "name taken") {
       throw new Refusal(
         "conflict",
         `The name "${name}" is taken: choose another, or replace that ${this.#kind} with PUT.`,
       );
     }
-    await context.catalog.changed(caller.org);
-    return this.#view(saved);
+    await asking.context.catalog.changed(asking.caller.org);
+    return this.#view(saved, asking);
   }
 }

@@ -5,6 +5,7 @@ import type { Express } from "express";
 import { listeningUrl } from "../../shared/config.ts";
 import { Refusal } from "../../shared/errors.ts";
 import { LIMITS } from "../../shared/limits.ts";
+import { partOfHeap, Room } from "../../shared/room.ts";
 import type { Runtime, Service } from "../../shared/runtime/runtime.ts";
 import { messageOf } from "../../shared/text.ts";
 import { createApp } from "./app.ts";
@@ -23,7 +24,9 @@ export async function startIngress(runtime: Runtime): Promise<Service & { url: s
   const listeners = new Listeners(runtime.signals);
   const rates = new Rates(PAWL_REQUESTS_PER_SECOND);
   const gatekeeper = new Gatekeeper(runtime, rates);
-  const server = serverFor(createApp({ ...runtime, gatekeeper, rates, bodies: new Bodies(), watchers, listeners }));
+  const heavyWork = new Room(partOfHeap(1 / 8));
+  const context = { ...runtime, gatekeeper, rates, bodies: new Bodies(), heavyWork, watchers, listeners };
+  const server = serverFor(createApp(context));
   server.listen({ host: HOST, port: PORT, backlog: 4_096 });
   await once(server, "listening").catch((error) => {
     watchers.close();

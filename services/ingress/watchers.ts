@@ -5,7 +5,7 @@ import { partOfHeap, Room } from "../../shared/room.ts";
 import type { Journal } from "../../shared/runtime/journal.ts";
 import type { Runtime } from "../../shared/runtime/runtime.ts";
 import { isStoreError } from "../../shared/store/mongo.ts";
-import type { Body } from "./bodies.ts";
+import type { Asking } from "./handler.ts";
 
 /** Signals can be lost, so every watched run is also looked at this often. The looks share one query. */
 const LOOK_EVERY_MS = 1_000;
@@ -15,8 +15,8 @@ const REQUEST_BYTES = 4_096;
 /** The place of a request that stays open, which it has until its response closes. */
 export interface Place {
   response: ServerResponse;
-  /** Counts the run's memory too. False if there is no room for it. */
-  holds(journal: Journal): boolean;
+  /** Counts so many bytes for its run. False if there is no room for them. */
+  holds(size: number): boolean;
 }
 
 /** Lets requests wait on runs, with no connection or query of their own while nothing happens. */
@@ -32,14 +32,14 @@ export class Watchers {
   }
 
   /** It may refuse, so it comes before anything is done. From here on the body counts here, and keeps no other waiting. */
-  takePlace(org: string, response: ServerResponse, body: Body): Place {
+  takePlace({ caller: { org }, sent, turn, response }: Asking): Place {
     if ((this.#placesOf.get(org) ?? 0) >= LIMITS.heldRequests)
       throw tooManyOpen(`has ${LIMITS.heldRequests} event streams and waiting requests open, which is the limit`);
     const share = this.#room.share(org);
-    const own = REQUEST_BYTES + body.weight;
+    const own = REQUEST_BYTES + sent.weight;
     // The run will hold the body a second time.
-    if (!share.resize(own + body.weight)) throw outOfRoom();
-    body.release();
+    if (!share.resize(own + sent.weight)) throw outOfRoom();
+    turn.end();
     this.#countPlaces(org, 1);
     const leave = (): void => {
       share.leave();
@@ -47,7 +47,7 @@ export class Watchers {
     };
     if (response.destroyed) leave();
     else response.once("close", leave);
-    return { response, holds: ({ size }) => response.destroyed || share.resize(own + size) };
+    return { response, holds: (size) => response.destroyed || share.resize(own + size) };
   }
 
   #countPlaces(org: string, change: number): void {
@@ -72,11 +72,13 @@ export class Watchers {
     const nudges = this.#nudges.get(runId) ?? new Set();
     this.#nudges.set(runId, nudges.add(nudge));
     response.once("close", nudge).on("drain", nudge);
+    // A run that has ended grows no more, and all of it must be told.
+    const hasRoom = (): boolean => holds(journal.size) || journal.run.outcome !== undefined;
     const timeUp = until === undefined ? undefined : setTimeout(nudge, until - Date.now() + 1);
 
     try {
       yield;
-      while (!this.#isClosed && !response.destroyed && holds(journal) && (until === undefined || Date.now() < until)) {
+      while (!this.#isClosed && !response.destroyed && hasRoom() && (until === undefined || Date.now() < until)) {
         if (!isNudged) await new Promise<void>((resolve) => (wake = resolve));
         isNudged = false;
         // What a slow client has no room for stays in MongoDB.

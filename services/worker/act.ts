@@ -1,4 +1,5 @@
 import { LIMITS } from "../../shared/limits.ts";
+import type { Turn } from "../../shared/room.ts";
 import { argumentsOf } from "../../shared/run/arguments.ts";
 import { backOff, misconfiguredTrouble, type Trouble } from "../../shared/run/backoff.ts";
 import { isRepeatable } from "../../shared/run/calls.ts";
@@ -20,10 +21,10 @@ const TOO_LATE: ToolOutcome = {
 };
 
 /** Runs one attempt at a call, and gives the entry that records how it went. */
-export async function act(context: WorkerContext, run: Run, call: Call): Promise<Draft> {
+export async function act(context: WorkerContext, run: Run, call: Call, turn: Turn): Promise<Draft> {
   const of = { call: call.id, attempt: call.attempts };
   const deadline = call.phase.is === "running" ? call.phase.deadline : 0;
-  const calling = invoke(context, run, call, deadline);
+  const calling = invoke(context, run, call, deadline, turn);
   context.observer?.callingTool(run, call, calling);
   const outcome = inLightOfDoubt(call, await calling);
   const setback = (trouble: Trouble, now: number): Extract<Happening, { type: "setback" }> => ({
@@ -52,7 +53,13 @@ export async function act(context: WorkerContext, run: Run, call: Call): Promise
   };
 }
 
-async function invoke(context: WorkerContext, run: Run, call: Call, deadline: number): Promise<ToolOutcome> {
+async function invoke(
+  context: WorkerContext,
+  run: Run,
+  call: Call,
+  deadline: number,
+  turn: Turn,
+): Promise<ToolOutcome> {
   const connections = await persist(PATIENCE_MS, () => context.catalog.connections(run.org));
   // Past its deadline, another worker may already have asked a person about this call.
   if (Date.now() >= deadline) return TOO_LATE;
@@ -66,6 +73,7 @@ async function invoke(context: WorkerContext, run: Run, call: Call, deadline: nu
       call,
       args,
       deadline,
+      turn,
       idempotencyKey: globalId(run.id, call.id),
     });
   } catch (error) {

@@ -1,4 +1,5 @@
 import type { Dispatchers } from "../../shared/net/dispatchers.ts";
+import type { Room } from "../../shared/room.ts";
 import type { Happening } from "../../shared/run/entries.ts";
 import type { Runtime } from "../../shared/runtime/runtime.ts";
 import type { Pacer } from "./limits/pacer.ts";
@@ -12,6 +13,8 @@ export interface WorkerContext extends Runtime {
   dispatchers: Dispatchers;
   /** Aborted once the worker has been told to stop. */
   draining: AbortSignal;
+  /** For the replies of models and tools that are being read and stored. */
+  heavyReplies: Room;
   live: LiveTokens;
   mcp: McpSessions;
   /** What `--tools` loaded. */

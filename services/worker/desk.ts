@@ -1,6 +1,7 @@
 import { LRUCache } from "lru-cache";
 import { Refusal } from "../../shared/errors.ts";
 import type { StepEnd, StepJob } from "../../shared/queue/consumer.ts";
+import { partOfHeap, Room, Turn } from "../../shared/room.ts";
 import type { Cause } from "../../shared/run/entries.ts";
 import { Journal } from "../../shared/runtime/journal.ts";
 import { settle } from "../../shared/runtime/settle.ts";
@@ -52,6 +53,7 @@ export class Desk {
   /** A run whose next step went to another worker would otherwise stay here until it was crowded out. */
   readonly #purging = setInterval(() => this.#cache.purgeStale(), CACHE.ttl);
   readonly #inHand = new Map<string, Promise<StepEnd>>();
+  readonly #heavyInputs = new Room(partOfHeap(1 / 8));
   #suspect: Promise<StepEnd> | undefined;
 
   constructor(context: WorkerContext) {
@@ -81,11 +83,19 @@ export class Desk {
     while (this.#inHand.size > 0) await Promise.all(this.#inHand.values());
   }
 
-  async #step(job: StepJob): Promise<StepEnd> {
+  #step(job: StepJob): Promise<StepEnd> {
+    const turn = new Turn(this.#heavyInputs);
+    return this.#stepInTurn(job, turn).finally(() => turn.end());
+  }
+
+  async #stepInTurn(job: StepJob, turn: Turn): Promise<StepEnd> {
+    // It waits in the cache, which may let go of it meanwhile.
+    const load = this.#cache.peek(job.runId)?.journal.heavyInput;
+    if (load) await turn.take(load);
     const cached = this.#cache.get(job.runId);
     this.#cache.delete(job.runId);
     if (cached && !comesStraightBack(job, cached)) await cached.journal.catchUp();
-    const journal = cached?.journal ?? (await this.#open(job.runId));
+    const journal = cached?.journal ?? (await this.#open(job.runId, turn));
     if (!journal && (await this.#context.store.tombstones.has(job.runId))) throw new RunDeleted(job.runId);
     if (!journal || (await step(this.#context, journal)) === "at rest") return undefined;
     this.#cache.set(job.runId, { journal, job, at: Date.now() });
@@ -128,7 +138,7 @@ export class Desk {
     await settle(this.#context, journal);
   }
 
-  #open(runId: string): Promise<Journal | undefined> {
-    return Journal.open(this.#context, runId, undefined, { patienceMs: PATIENCE_MS });
+  #open(runId: string, turn?: Turn): Promise<Journal | undefined> {
+    return Journal.open(this.#context, runId, undefined, { patienceMs: PATIENCE_MS, turn });
   }
 }

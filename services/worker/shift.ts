@@ -1,3 +1,4 @@
+import { Turn } from "../../shared/room.ts";
 import { startedBy, startsCalls } from "../../shared/run/calls.ts";
 import type { Happening } from "../../shared/run/entries.ts";
 import type { Move } from "../../shared/run/moves.ts";
@@ -15,6 +16,13 @@ const MAX_ENTRIES = 2_000;
 /** Work that takes longer than this must not hold up a loop's other items. */
 const SLOW_MS = 500;
 
+/** A piece of work that is still to be recorded. A heavy reply keeps its turn until then. */
+interface Ended {
+  activity: Activity;
+  draft: Draft;
+  turn: Turn;
+}
+
 /** One job's work on a run: the model calls and tools that it has in flight, and the one line through which it appends. */
 export class Shift {
   readonly #context: WorkerContext;
@@ -24,7 +32,7 @@ export class Shift {
   readonly busy = new Map<Activity, { count: number; since: number }>();
   /** The steps that a limit keeps waiting. Whoever holds them wakes the run. */
   readonly held = new Set<Activity>();
-  readonly #ended: { activity: Activity; draft: Draft }[] = [];
+  readonly #ended: Ended[] = [];
   #wake: (() => void) | undefined;
   #works = 0;
 
@@ -52,8 +60,9 @@ export class Shift {
   }
 
   async make(move: Move, now: number): Promise<void> {
-    if (move.kind === "think") this.#launch(move.agent, think(this.#context, this.#journal.run, move.agent));
-    if (move.kind === "equip") this.#launch(move.first, equip(this.#context, this.#journal.run, move.first));
+    if (move.kind === "think")
+      this.#launch(move.agent, (turn) => think(this.#context, this.#journal.run, move.agent, turn));
+    if (move.kind === "equip") this.#launch(move.first, () => equip(this.#context, this.#journal.run, move.first));
     if (move.kind === "record") await this.#append(move.happening, now);
   }
 
@@ -67,7 +76,7 @@ export class Shift {
   /** Waits for a piece of work to end, and records it even if the run has moved on: it has been paid for. */
   async recordNext(): Promise<void> {
     await this.#hasEnded(undefined);
-    const [{ activity, draft }] = this.#ended.splice(0, 1) as [{ activity: Activity; draft: Draft }];
+    const [{ activity, draft, turn }] = this.#ended.splice(0, 1) as [Ended];
     try {
       for (let isRecorded = false; !isRecorded; ) {
         const now = Date.now();
@@ -76,6 +85,7 @@ export class Shift {
         isRecorded = !happening || (happening.type === "held" && !happening.of) || (await this.#append(happening, now));
       }
     } finally {
+      turn.end();
       const work = this.busy.get(activity);
       if (work && --work.count === 0) this.busy.delete(activity);
     }
@@ -96,19 +106,21 @@ export class Shift {
     const { run } = this.#journal;
     if ((await this.#journal.append(happening, now)) === "superseded") return false;
     // Only the worker that has just appended the entry that starts a call may run it.
-    for (const call of startedBy(run, happening)) this.#launch(call.owner, act(this.#context, run, call));
+    for (const call of startedBy(run, happening))
+      this.#launch(call.owner, (turn) => act(this.#context, run, call, turn));
     return true;
   }
 
-  #launch(activity: Activity, work: Promise<Draft>): void {
+  #launch(activity: Activity, work: (turn: Turn) => Promise<Draft>): void {
+    const turn = new Turn(this.#context.heavyReplies);
     this.#works++;
     const { count = 0, since = Date.now() } = this.busy.get(activity) ?? {};
     this.busy.set(activity, { count: count + 1, since });
     const end = (draft: Draft): void => {
-      this.#ended.push({ activity, draft });
+      this.#ended.push({ activity, draft, turn });
       this.#wake?.();
     };
-    work.then(end, (error) =>
+    work(turn).then(end, (error) =>
       end(() => {
         throw error;
       }),

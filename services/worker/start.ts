@@ -1,6 +1,7 @@
 import { listeningUrl } from "../../shared/config.ts";
 import { Dispatchers } from "../../shared/net/dispatchers.ts";
 import { Consumer } from "../../shared/queue/consumer.ts";
+import { partOfHeap, Room } from "../../shared/room.ts";
 import { type Runtime, type Service, together } from "../../shared/runtime/runtime.ts";
 import { startCouriers } from "./deliveries/courier.ts";
 import { Desk } from "./desk.ts";
@@ -26,6 +27,7 @@ export function startWorker(runtime: Runtime, toolbox?: Toolbox): Service {
     toolbox,
     dispatchers,
     mcp,
+    heavyReplies: new Room(partOfHeap(1 / 8)),
     live: new LiveTokens(runtime.signals),
     throttle: new Throttle(runtime),
     pacer: new Pacer(runtime),

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { LIMITS } from "../limits.ts";
+import { runSummary } from "../run/views/schemas.ts";
 import { json } from "../workflow/fields.ts";
 
 /** A number in a query string. */
@@ -20,6 +21,12 @@ export function pageOf<Row extends z.ZodType>(
 ): z.ZodObject<{ data: z.ZodArray<Row>; next_cursor: z.ZodNullable<z.ZodString> }> {
   return z.object({ data: z.array(row), next_cursor: z.string().nullable() });
 }
+
+export const tag = z.string().min(1).max(LIMITS.tagCharacters).optional();
+export const words = z.string().max(LIMITS.commentCharacters).optional();
+export const accepted = runSummary.pick({ run_id: true, agent_run_id: true, status: true });
+
+export const idempotency = { "Idempotency-Key": "Repeating a request with the same key and body gives the same run." };
 
 export const errorView = z.object({
   error: z.object({ code: z.string(), message: z.string(), details: json.optional() }),

@@ -1,5 +1,5 @@
 import { skillSchema } from "../workflow/skill.ts";
-import { resource, stored } from "./definition-routes.ts";
+import { resource, stored } from "./resource.ts";
 
 export const skillRoutes = resource("/skills", "skill", {
   create: skillSchema,

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { scheduleTrigger, triggerSchema, webhookTrigger } from "../triggers/trigger.ts";
-import { resource, stored } from "./definition-routes.ts";
+import { resource, stored } from "./resource.ts";
 import type { Route } from "./route.ts";
 
 const webhookView = stored.extend({

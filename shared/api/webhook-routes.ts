@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { webhookSchema } from "../workflow/webhook.ts";
-import { resource, stored } from "./definition-routes.ts";
+import { resource, stored } from "./resource.ts";
 
 const view = stored.extend({
   ...webhookSchema.shape,

@@ -1,7 +1,8 @@
 import { invalid, Refusal } from "../errors.ts";
 import { keyedRunId, newId } from "../ids.ts";
-import { type JsonObject, toJson } from "../json.ts";
+import { type JsonObject, toJson, weightOf } from "../json.ts";
 import { LIMITS } from "../limits.ts";
+import { HEAVY_BYTES } from "../room.ts";
 import { noSpend } from "../run/budget.ts";
 import { FORMAT } from "../run/entries.ts";
 import type { Circumstances } from "../run/state.ts";
@@ -76,8 +77,10 @@ export function newRun(
   const { planId: plan, workflow } = pinned;
   const line = lineFor(given.org, pinned, input);
   const start = { _id: id, format: FORMAT, ...given, plan, workflow, input: toJson(input), createdAt: now, line };
+  const weight = weightOf(start.input);
   return {
     ...start,
+    weight: weight < HEAVY_BYTES ? undefined : weight,
     status: "running",
     seq: 0,
     iterations: 0,

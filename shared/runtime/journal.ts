@@ -1,4 +1,5 @@
 import { weightOf } from "../json.ts";
+import type { Load } from "../room.ts";
 import { alarmsOf } from "../run/asking.ts";
 import type { Command } from "../run/commands.ts";
 import type { Entry, EntryOf, Happening } from "../run/entries.ts";
@@ -6,14 +7,14 @@ import { apply, startRun } from "../run/fold.ts";
 import { dueAt } from "../run/next.ts";
 import { milestonesAfter, type Run } from "../run/state.ts";
 import { fitsInDocument, persist } from "../store/mongo.ts";
-import { startOf } from "../store/runs.ts";
+import { type Reader, startOf } from "../store/runs.ts";
 import type { Marked } from "../store/traces.ts";
 import type { Runtime } from "./runtime.ts";
 
 /** The entries that come from people and from other runs, and not from a worker that is stepping this one. */
 const FROM_OUTSIDE = new Set<Entry["type"]>(["decided", "cancelled", "retried", "reported", "admitted"]);
 
-export interface Manner {
+export interface Manner extends Pick<Reader, "turn"> {
   /** Applies each entry that is read, for a caller that wants to see them go by. */
   fold?: (run: Run, entry: Entry) => void;
   /** How long an append outlasts an outage of MongoDB. */
@@ -34,6 +35,7 @@ export class Journal {
   readonly patienceMs: number;
   /** Roughly how many characters of the run are in memory. */
   size = 0;
+  heavyInput: Load | undefined;
   /** The last entry that catching up found a worker to have appended. */
   rivalAt = 0;
   /** The entry at which a projection is known to have been written, and with it every notice so far. */
@@ -62,12 +64,14 @@ export class Journal {
     const reading = traces.readFrom({ runId: id, seq: 1 });
     // What is wrong with a trace counts only if there is such a run for the caller.
     reading.catch(() => {});
-    const stored = await runs.get(id);
-    if (!stored || (org !== undefined && stored.org !== org)) return undefined;
-    const entries = await reading;
+    const stored = await runs.get(id, { org, turn: manner.turn });
+    if (!stored) return undefined;
+    // It may have waited long for its turn.
+    const entries = await (stored.weight ? traces.readFrom({ runId: id, seq: 1 }) : reading);
 
     const journal = new Journal(runtime, startRun(startOf(stored, await plans.get(stored.plan))), manner);
-    journal.size = weightOf(stored.input);
+    journal.size = stored.weight ?? weightOf(stored.input);
+    if (stored.weight) journal.heavyInput = { org: stored.org, weight: stored.weight };
     journal.settledAt = stored.seq;
     await journal.#take(entries.slice(0, manner.upTo));
     return journal;

@@ -24,6 +24,8 @@ export interface RunDocument extends Circumstances, Projection {
   format: number;
   plan: string;
   input: string;
+  /** Of an input that is so heavy that it is read only when there is room for it. */
+  weight?: number;
 }
 
 /** In place of a deleted run's document. */

@@ -1,6 +1,7 @@
 import type { mongo } from "mongoose";
 import { batcher } from "../batcher.ts";
 import { parseStored } from "../json.ts";
+import type { Load, Turn } from "../room.ts";
 import type { RunStart, Status } from "../run/state.ts";
 import type { Plan } from "../workflow/plan.ts";
 import type { Projection, RunDocument } from "./documents.ts";
@@ -16,6 +17,13 @@ export interface RunFilter {
   tag?: string;
   since?: number;
   until?: number;
+}
+
+export interface Reader {
+  /** If given, another organisation's run is not found. */
+  org?: string;
+  /** Taken before a heavy input is read. */
+  turn?: Pick<Turn, "take">;
 }
 
 export type RunRow = Omit<RunDocument, "input">;
@@ -51,16 +59,34 @@ export class Runs {
     return areNew;
   });
 
-  readonly #find = batcher(async (ids: string[]) => {
-    const found = await this.#collection.find({ _id: { $in: ids } }, { batchSize: ids.length + 1 }).toArray();
+  readonly #findLight = batcher((ids: string[]) => this.#findEach<RunDocument>(ids, { $exists: false }));
+  readonly #findHeavy = batcher((ids: string[]) =>
+    this.#findEach<Load & { _id: string }>(ids, { $exists: true }, { org: 1, weight: 1 }),
+  );
+
+  async #findEach<Found extends { _id: string }>(
+    ids: string[],
+    weight: { $exists: boolean },
+    projection?: object,
+  ): Promise<(Found | undefined)[]> {
+    const options = { projection, batchSize: ids.length + 1 };
+    const found = await this.#collection.find<Found>({ _id: { $in: ids }, weight }, options).toArray();
     const byId = new Map(found.map((run) => [run._id, run]));
     return ids.map((id) => byId.get(id));
-  });
+  }
+
+  /** One at a time, since a batch of them could fill the heap. */
+  async #getHeavy(id: string, { org, turn }: Reader): Promise<RunDocument | null> {
+    const load = await this.#findHeavy(id);
+    if (!load || load.org !== (org ?? load.org)) return null;
+    await turn?.take(load);
+    return this.#collection.findOne({ _id: id });
+  }
 
   /** A deleted run is not found. */
-  async get(id: string): Promise<RunDocument | undefined> {
-    const run = await this.#find(id);
-    if (!run || "deletedAt" in run) return undefined;
+  async get(id: string, reader: Reader = {}): Promise<RunDocument | undefined> {
+    const run = (await this.#findLight(id)) ?? (await this.#getHeavy(id, reader));
+    if (!run || "deletedAt" in run || run.org !== (reader.org ?? run.org)) return undefined;
     assertReadable(run);
     return run;
   }
@@ -155,6 +181,7 @@ export function startOf(stored: RunDocument, plan: Plan): RunStart {
     _id: id,
     format,
     input,
+    weight,
     status,
     seq,
     iterations,

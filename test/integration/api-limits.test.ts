@@ -5,9 +5,11 @@ import { gzipSync } from "node:zlib";
 import { beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { createClient } from "../../shared/client/client.ts";
 import { LIMITS } from "../../shared/limits.ts";
+import { HEAVY_BYTES } from "../../shared/room.ts";
 import { apiClient } from "../support/api.ts";
 import { ORG } from "../support/app.ts";
-import { expectRefusal, pagesOf, reactDefinition, sharedApp, withKey } from "../support/scenes.ts";
+import { answers } from "../support/replies.ts";
+import { eachRun, expectRefusal, pagesOf, reactDefinition, sharedApp, withKey } from "../support/scenes.ts";
 import { sharedSlack } from "../support/slack.ts";
 
 const slack = await sharedSlack();
@@ -90,7 +92,7 @@ describe("with a low rate", () => {
 });
 
 describe("with the default rate", () => {
-  const app = sharedApp({ worker: false });
+  const app = sharedApp({ worker: false, replies: eachRun(answers("Done.")) });
   const headers = { "x-org-id": ORG };
   const post = (body, more) => fetch(app.url + EXECUTE, { method: "POST", headers: { ...headers, ...more }, body });
   beforeAll(async () => void (await app.ok("POST", "/workflows", JOB)));
@@ -146,6 +148,26 @@ describe("with the default rate", () => {
     ]) {
       expectRefusal(await app.send("POST", EXECUTE, text, more), 400, naming);
     }
+  });
+
+  test("a run with a heavy input is stepped, followed and read like any other, and is nobody else's", async () => {
+    const definition = {
+      actions: ["First?", "Second?"].map((comment) => ({ type: "PbotApproval", properties: { comment } })),
+    };
+    await app.ok("POST", "/workflows", { name: "pauses", definition });
+    const input = { text: "a".repeat(HEAVY_BYTES) };
+    const runId = await app.submit("pauses", input);
+    onTestFinished(await app.addWorker());
+    for await (const { event, data } of app.events(runId))
+      if (event === "approval_requested") await app.ok("POST", `/approvals/${data.id}`, { approved: true });
+    expect(await app.status(runId)).toMatchObject({ status: "completed", input });
+    expectRefusal(
+      await apiClient(app.url, { "x-org-id": "other" }).send("GET", `/runs/${runId}/status`),
+      404,
+      "no run",
+    );
+    await app.ok("DELETE", `/runs/${runId}`);
+    expectRefusal(await app.send("GET", `/runs/${runId}/status`), 404, "no run");
   });
 
   test("a page of large definitions ends early, and the pages hold them all", async () => {

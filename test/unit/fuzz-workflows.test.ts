@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { workflowBody } from "../../shared/api/definition-routes.ts";
+import { workflowBody } from "../../shared/api/workflow-routes.ts";
 import { Misconfigured, type Problem, Refusal } from "../../shared/errors.ts";
 import { isObject, parseJson, parseStored, toJson, toText } from "../../shared/json.ts";
 import { actionSchema } from "../../shared/workflow/action.ts";

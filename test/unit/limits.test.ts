@@ -1,9 +1,10 @@
 import { readFileSync } from "node:fs";
+import { setImmediate } from "node:timers/promises";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { Rates } from "../../services/ingress/rates.ts";
 import { LIMITS } from "../../shared/limits.ts";
-import { Room } from "../../shared/room.ts";
+import { HEAVY_BYTES, Room, Turn } from "../../shared/room.ts";
 
 test("the table in docs/api.md has a row for each limit, with its value, and no other", () => {
   const UNITS = { KiB: 2 ** 10, MiB: 2 ** 20 };
@@ -48,6 +49,18 @@ test("one owner gets half of a room, the next half of the rest, and an empty roo
   expect(room.share("d").resize(14)).toBe(false);
   for (const share of shares.flat()) share.leave();
   expect(room.share("d").resize(1_000)).toBe(true);
+});
+
+test("a heavy load waits until the turn before it ends, but a light one and a turn's second load do not", async () => {
+  const room = new Room(HEAVY_BYTES);
+  const [first, second, light] = [new Turn(room), new Turn(room), new Turn(room)];
+  const heavy = { org: "a", weight: HEAVY_BYTES };
+  await first.take(heavy);
+  const waiting = second.take(heavy).then(() => "admitted");
+  await Promise.all([first.take(heavy), light.take({ ...heavy, weight: HEAVY_BYTES - 1 })]);
+  expect(await Promise.race([waiting, setImmediate("waits")])).toBe("waits");
+  first.end();
+  expect(await waiting).toBe("admitted");
 });
 
 test("all who wait for a room get in, each owner's in order, and never more than it holds unless alone", async () => {

@@ -1,5 +1,5 @@
 import type { Applied, applyRoutes } from "../../../shared/api/apply-routes.ts";
-import { workflowBody } from "../../../shared/api/definition-routes.ts";
+import { workflowBody } from "../../../shared/api/workflow-routes.ts";
 import { describeProblems, invalid, type Problem, Refusal } from "../../../shared/errors.ts";
 import { asString, differences, isObject, type Json, type JsonObject, parseStored } from "../../../shared/json.ts";
 import { type Content, isDefinitionId, ownerOf } from "../../../shared/store/definitions.ts";
@@ -8,9 +8,9 @@ import type { Definition } from "../../../shared/workflow/definition.ts";
 import { check } from "../../../shared/workflow/fields.ts";
 import { type Provider, providerSchema } from "../../../shared/workflow/provider.ts";
 import { type Skill, skillSchema } from "../../../shared/workflow/skill.ts";
-import type { Handlers } from "../handler.ts";
+import type { Asking, Handlers } from "../handler.ts";
 import { imported } from "../importing.ts";
-import type { Asking, Shelves } from "../shelves.ts";
+import type { Shelves } from "../shelves.ts";
 import { actionContent, actions, providerContent, providers } from "./definitions.ts";
 import { skillContent, skills } from "./skills.ts";
 import { draftOf, published, workflows } from "./workflows.ts";
@@ -75,8 +75,9 @@ const KINDS: Record<Applied["kind"], Kind> = {
     marks: ["definition"],
     nameField: "name",
     shelves: workflows,
-    async read({ context, caller }, written, sound) {
-      const { body: document, warnings } = await imported({ context, caller }, written, sound.providers.keys());
+    async read(asking, written, sound) {
+      const { context, caller } = asking;
+      const { body: document, warnings } = await imported(asking, written, sound.providers.keys());
       if (warnings) sound.warnings = [...(sound.warnings ?? []), ...warnings.map((text) => `${written.name}: ${text}`)];
       const { name, definition, draft: staysDraft } = check(workflowBody, document, "");
       if (!staysDraft) sound.workflows.set(name, definition);
@@ -102,12 +103,11 @@ interface Entry {
 
 export const applyHandlers: Handlers<typeof applyRoutes> = {
   async apply(checked) {
-    const { context, caller } = checked;
     const { dry_run } = checked.query;
     const { changes, warnings } = await checkAll(checked, checked.body.documents);
     for (const { applied, revise } of changes) {
       if (dry_run || applied.result === "unchanged") continue;
-      await KINDS[applied.kind].shelves.upsert({ context, caller }, applied.name, (_, old) => revise(old));
+      await KINDS[applied.kind].shelves.upsert(checked, applied.name, (_, old) => revise(old));
     }
     return { dry_run, results: changes.map(({ applied }) => applied), warnings };
   },

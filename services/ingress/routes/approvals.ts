@@ -1,4 +1,4 @@
-import type { approvalRoutes } from "../../../shared/api/run-routes.ts";
+import type { approvalRoutes } from "../../../shared/api/approval-routes.ts";
 import { derivedId } from "../../../shared/ids.ts";
 import { parseStored } from "../../../shared/json.ts";
 import { brief } from "../../../shared/review/briefing.ts";
@@ -16,11 +16,9 @@ import { statusOf } from "../../../shared/run/state.ts";
 import { viewApproval } from "../../../shared/run/views/approval.ts";
 import type { ApprovalView } from "../../../shared/run/views/schemas.ts";
 import type { Journal } from "../../../shared/runtime/journal.ts";
-import type { Runtime } from "../../../shared/runtime/runtime.ts";
 import type { Bookmark } from "../../../shared/store/page.ts";
 import type { Runs } from "../../../shared/store/runs.ts";
-import type { Caller } from "../auth.ts";
-import type { Handlers } from "../handler.ts";
+import { type Asking, type Handlers, idempotencyKeyOf } from "../handler.ts";
 import { briefly, change, findRun, openRun } from "../journals.ts";
 import { paginate } from "../paging.ts";
 
@@ -45,13 +43,10 @@ async function* waitingAfter(
 }
 
 /** An approval's id starts with its run's. */
-async function openApproval(
-  context: Runtime,
-  { org }: Caller,
-  globalId: string,
-): Promise<{ journal: Journal; id: string }> {
-  const { runId, id } = splitGlobalId(globalId);
-  const journal = await findRun(context, runId, org);
+async function openApproval(checked: Asking & { params: { id: string } }): Promise<{ journal: Journal; id: string }> {
+  const { context, caller, params, turn } = checked;
+  const { runId, id } = splitGlobalId(params.id);
+  const journal = await findRun(context, runId, caller.org, { turn });
   if (!journal) throw noSuchApproval();
   return { journal, id };
 }
@@ -67,13 +62,13 @@ export const approvalHandlers: Handlers<typeof approvalRoutes> = {
     return { data: rows.map(({ view }) => view), next_cursor };
   },
 
-  async get({ context, caller, params }) {
-    const { journal, id } = await openApproval(context, caller, params.id);
+  async get(checked) {
+    const { journal, id } = await openApproval(checked);
     return viewApproval(journal.run, approvalOf(journal.run, id));
   },
 
-  async review({ context, caller, params }) {
-    const { journal, id } = await openApproval(context, caller, params.id);
+  async review(checked) {
+    const { journal, id } = await openApproval(checked);
     const { run } = journal;
     const approval = asOf(approvalOf(run, id), Date.now());
     const { title, reasoning, approve, reject, arguments: given } = brief(run, approval);
@@ -88,22 +83,25 @@ export const approvalHandlers: Handlers<typeof approvalRoutes> = {
     };
   },
 
-  async decide({ context, caller, params, body }) {
-    const { journal, id } = await openApproval(context, caller, params.id);
+  async decide(checked) {
+    const { context, caller, body } = checked;
+    const { journal, id } = await openApproval(checked);
     const run = await change(context, journal, (found, now) =>
       decide(found, approvalOf(found, id), body, caller.actor, now),
     );
     return viewApproval(run, approvalOf(run, id));
   },
 
-  async resume({ context, caller, params, body: { approved, human_input }, request }) {
-    const journal = await openRun(context, caller, params.id);
-    const given = request.get("idempotency-key");
+  async resume(checked) {
+    const { context, caller, params, request } = checked;
+    const { approved, human_input } = checked.body;
+    const journal = await openRun(checked, params.id);
+    const given = idempotencyKeyOf(request);
     const key = given ? derivedId("idem", given) : undefined;
     if (key && wasDecidedWith(journal.run, key)) return briefly(params.id, statusOf(journal.run));
     // Chosen once: if it loses a race, this decision must not slide on to an approval that its sender has never seen.
     const { runId, id } = splitGlobalId(onlyPendingApproval(journal.run));
-    await change(context, runId === params.id ? journal : await openRun(context, caller, runId), (run, now) => {
+    await change(context, runId === params.id ? journal : await openRun(checked, runId), (run, now) => {
       const approval = approvalOf(run, id);
       const words = approval.kind === "question" ? { answer: human_input } : { comment: human_input };
       return { ...decide(run, approval, { approved, ...words }, caller.actor, now), key };

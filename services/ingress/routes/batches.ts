@@ -11,9 +11,8 @@ import { workOnChore } from "../../../shared/runtime/batches/chores.ts";
 import { batchOf, currentBatch } from "../../../shared/runtime/batches/count.ts";
 import { resultsOf } from "../../../shared/runtime/batches/results.ts";
 import { pinWorkflow } from "../../../shared/runtime/pinning.ts";
-import type { Checked, Handlers } from "../handler.ts";
+import { type Checked, type Handlers, idempotencyKeyOf } from "../handler.ts";
 import { paginate } from "../paging.ts";
-import { idempotencyKeyOf } from "./execute.ts";
 
 export const batchHandlers: Handlers<typeof batchRoutes> = {
   async create({ context, caller: { org }, params, body, request }) {

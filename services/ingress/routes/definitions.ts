@@ -15,8 +15,8 @@ import { check } from "../../../shared/workflow/fields.ts";
 import { checkProvider, type Provider, providerSchema } from "../../../shared/workflow/provider.ts";
 import { checkNeeds } from "../../../shared/workflow/surroundings.ts";
 import { isSecretReference } from "../../../shared/workflow/template.ts";
-import type { Handlers } from "../handler.ts";
-import { type Asking, Shelves, stamps } from "../shelves.ts";
+import type { Asking, Handlers } from "../handler.ts";
+import { Shelves, stamps } from "../shelves.ts";
 
 const secrets = new Shelves("secret", (stored) => ({ ...stamps(stored), key: stored.name }));
 

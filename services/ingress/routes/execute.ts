@@ -1,30 +1,22 @@
-import type { Request, Response } from "express";
+import type { executeRoutes } from "../../../shared/api/execute-routes.ts";
 import type { ResponseOf } from "../../../shared/api/route.ts";
-import type { executeRoutes } from "../../../shared/api/run-routes.ts";
-import { invalid, Refusal } from "../../../shared/errors.ts";
+import { Refusal } from "../../../shared/errors.ts";
 import { type JsonObject, sameJson, toJson } from "../../../shared/json.ts";
 import { statusOf } from "../../../shared/run/state.ts";
 import { acceptRun, keyWasUsed } from "../../../shared/runtime/accept.ts";
 import { pinAction } from "../../../shared/runtime/pin-action.ts";
 import { type Pinned, pinAgent, pinOfRepeat, pinWorkflow } from "../../../shared/runtime/pinning.ts";
 import type { RunDocument } from "../../../shared/store/documents.ts";
-import type { Caller } from "../auth.ts";
-import type { Body } from "../bodies.ts";
-import type { Handlers, IngressContext } from "../handler.ts";
+import { EventStream } from "../event-stream.ts";
+import { type Asking, type Handlers, idempotencyKeyOf } from "../handler.ts";
 import { briefly, inFull, openRun } from "../journals.ts";
-import { EventStream } from "./events.ts";
 
 type Accepted = ResponseOf<typeof executeRoutes.workflow>;
 
-interface Submission {
-  context: IngressContext;
-  caller: Caller;
+interface Submission extends Asking {
   query: { tag?: string; priority?: "normal" | "low"; previous_run_id?: string };
   /** What its Idempotency-Key is unique in, if it has no workflow. */
   keyScope?: string;
-  sent: Body;
-  request: Request;
-  response: Response;
 }
 
 export const executeHandlers: Handlers<typeof executeRoutes> = {
@@ -45,13 +37,8 @@ export const executeHandlers: Handlers<typeof executeRoutes> = {
   },
 
   async action(checked) {
-    const {
-      context,
-      caller: { org },
-      params,
-      query,
-      body,
-    } = checked;
+    const { context, params, query, body } = checked;
+    const { org } = checked.caller;
     const { _id, name } = await context.store.definitions.get({ org, kind: "action" }, params.id);
     return start({ ...checked, keyScope: _id }, await pinAction(context, org, name, body), body, query.wait);
   },
@@ -87,23 +74,18 @@ async function start(
   input: JsonObject,
   waitSeconds: number,
 ): Promise<Accepted> {
-  const { context, caller, sent, response } = submission;
-  const place = waitSeconds > 0 && context.watchers.takePlace(caller.org, response, sent);
+  const { context } = submission;
+  const place = waitSeconds > 0 && context.watchers.takePlace(submission);
   const { id, isNew } = await accept(submission, pinned, input);
   if (isNew && !place) return briefly(id, "running");
 
-  const journal = await openRun(context, caller, id);
+  // A place has room for the run already.
+  const journal = await openRun(submission, id, place ? { turn: undefined } : {});
   if (!place) return briefly(id, statusOf(journal.run));
   for await (const _ of context.watchers.follow(journal, place, Date.now() + waitSeconds * 1000)) {
     if (statusOf(journal.run) !== "running") break;
   }
   return inFull(context, journal.run);
-}
-
-export function idempotencyKeyOf(request: Request): string | undefined {
-  const key = request.get("idempotency-key");
-  if (key === "") throw invalid({ field: "Idempotency-Key", message: "is empty: give it a value, or leave it out" });
-  return key;
 }
 
 /** Accepts the run, or finds the one that its Idempotency-Key already made. */

@@ -1,5 +1,5 @@
 import type { Response } from "express";
-import type { reviewerRoutes } from "../../../shared/api/run-routes.ts";
+import type { reviewerRoutes } from "../../../shared/api/approval-routes.ts";
 import { HTTP_STATUS, invalid, Refusal } from "../../../shared/errors.ts";
 import { argumentsFrom } from "../../../shared/review/boxes.ts";
 import { brief } from "../../../shared/review/briefing.ts";

@@ -14,34 +14,35 @@ import { recall } from "../../../shared/runtime/conversation.ts";
 import { bury, erase } from "../../../shared/runtime/erasure.ts";
 import { acceptFork, earlierFork } from "../../../shared/runtime/fork.ts";
 import { quote } from "../../../shared/text.ts";
-import type { Checked, Handlers } from "../handler.ts";
-import { briefly, changeRun, followUp, inFull, openRun, viewAsOfNow } from "../journals.ts";
+import { EventStream } from "../event-stream.ts";
+import { type Checked, type Handlers, idempotencyKeyOf } from "../handler.ts";
+import { briefly, change, followUp, inFull, openRun, viewAsOfNow } from "../journals.ts";
 import { paginate } from "../paging.ts";
-import { streamEvents } from "./events.ts";
-import { idempotencyKeyOf } from "./execute.ts";
 
-async function status({ context, caller, params }: Checked<typeof runRoutes.status>): Promise<StatusView> {
-  return inFull(context, (await openRun(context, caller, params.id)).run);
+async function status(checked: Checked<typeof runRoutes.status>): Promise<StatusView> {
+  return inFull(checked.context, (await openRun(checked, checked.params.id)).run);
 }
 
 export const runHandlers: Handlers<typeof runRoutes> = {
   status,
   agentStatus: status,
-  events: streamEvents,
+  events: (checked) => new EventStream(checked).tell(checked.params.id),
 
-  async trace({ context, caller, params }) {
-    const { run } = await openRun(context, caller, params.id);
+  async trace(checked) {
+    const { run } = await openRun(checked, checked.params.id);
     return { run_id: run.id, agent_run_id: run.id, reasoning_trace: viewTrace(run), steps: viewSteps(run) };
   },
 
-  async timeline({ context, caller, params, query }) {
+  async timeline(checked) {
+    const { context, params, query } = checked;
     const timeline = new Timeline();
-    const { run } = await openRun(context, caller, params.id, timeline.fold);
+    const { run } = await openRun(checked, params.id, { fold: timeline.fold });
     return { ...(await viewAsOfNow(context, run, viewStanding)), ...timeline.page(run, query.from, query.limit) };
   },
 
-  async iteration({ context, caller, params }) {
-    const { run } = await openRun(context, caller, params.id);
+  async iteration(checked) {
+    const { context, params } = checked;
+    const { run } = await openRun(checked, params.id);
     const turn = run.turns.find(({ iteration }) => `${iteration}` === params.n);
     if (turn) return recall(context, run, turn.agent).then(() => viewIteration(run, turn));
     throw new Refusal(
@@ -61,12 +62,14 @@ export const runHandlers: Handlers<typeof runRoutes> = {
     return { data: rows.map((row) => viewSummary({ ...row, id: row._id }, row)), next_cursor };
   },
 
-  async cancel({ context, caller, params }) {
-    const run = await changeRun(context, caller, params.id, (found) => cancel(found, caller.actor));
+  async cancel(checked) {
+    const { context, caller, params } = checked;
+    const run = await change(context, await openRun(checked, params.id), (found) => cancel(found, caller.actor));
     return briefly(run.id, statusOf(run));
   },
 
-  async fork({ context, caller, params, body, request }) {
+  async fork(checked) {
+    const { context, caller, params, body, request } = checked;
     const asked = {
       ...body,
       org: caller.org,
@@ -75,12 +78,14 @@ export const runHandlers: Handlers<typeof runRoutes> = {
       key: idempotencyKeyOf(request),
     };
     const first = await earlierFork(context, asked);
-    if (first) return briefly(first, statusOf((await openRun(context, caller, first)).run));
+    if (first) return briefly(first, statusOf((await openRun(checked, first)).run));
 
     const entries: Entry[] = [];
-    const { run: source } = await openRun(context, caller, params.id, (run, entry) => {
-      entries.push(entry);
-      apply(run, entry);
+    const { run: source } = await openRun(checked, params.id, {
+      fold(run, entry) {
+        entries.push(entry);
+        apply(run, entry);
+      },
     });
     const point = forkPointOf(source, entries, body.iteration);
     if (point.followsApproval && !caller.scopes.includes("approve")) {
@@ -92,16 +97,18 @@ export const runHandlers: Handlers<typeof runRoutes> = {
     return briefly(await acceptFork(context, { ...asked, ...point, source, entries }), "running");
   },
 
-  async remove({ context, caller, params }) {
-    const tombstone = await bury(context, await openRun(context, caller, params.id), caller.actor);
+  async remove(checked) {
+    const { context, caller, params } = checked;
+    const tombstone = await bury(context, await openRun(checked, params.id), caller.actor);
     context.log.info({ run_id: params.id, org: caller.org, by: caller.actor.by }, "run deleted");
     // The tombstone leads a worker to finish this.
     if (tombstone) await followUp(context, params.id, erase(context, tombstone));
     return { run_id: params.id, deleted: true };
   },
 
-  async retry({ context, caller, params }) {
-    const run = await changeRun(context, caller, params.id, (found) => retry(found, caller.actor));
+  async retry(checked) {
+    const { context, caller, params } = checked;
+    const run = await change(context, await openRun(checked, params.id), (found) => retry(found, caller.actor));
     return briefly(run.id, statusOf(run));
   },
 };

@@ -1,6 +1,6 @@
 import { openApiDocument } from "../../../shared/api/openapi.ts";
 import { SCOPES } from "../../../shared/api/route.ts";
-import type { serviceRoutes } from "../../../shared/api/routes.ts";
+import type { serviceRoutes } from "../../../shared/api/service-routes.ts";
 import type { JsonObject } from "../../../shared/json.ts";
 import { VERSION } from "../../../shared/version.ts";
 import type { Handlers } from "../handler.ts";

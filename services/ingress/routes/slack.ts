@@ -1,5 +1,5 @@
 import type { WebClient } from "@slack/web-api";
-import type { reviewerRoutes } from "../../../shared/api/run-routes.ts";
+import type { reviewerRoutes } from "../../../shared/api/approval-routes.ts";
 import { invalid, Refusal } from "../../../shared/errors.ts";
 import type { JsonObject } from "../../../shared/json.ts";
 import { slackClient } from "../../../shared/net/slack.ts";

@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
 import type { TriggerView, triggerRoutes } from "../../../shared/api/trigger-routes.ts";
-import { type Config, publicUrl } from "../../../shared/config.ts";
+import { publicUrl } from "../../../shared/config.ts";
 import { refuseIfAny } from "../../../shared/errors.ts";
 import { parseStored, toJson } from "../../../shared/json.ts";
 import { pinWorkflow } from "../../../shared/runtime/pinning.ts";
@@ -12,12 +12,12 @@ import type { ScheduleTrigger, Trigger } from "../../../shared/triggers/trigger.
 import { check, name as nameSchema } from "../../../shared/workflow/fields.ts";
 import { checkInput } from "../../../shared/workflow/input.ts";
 import { scopeOf } from "../../../shared/workflow/references.ts";
-import type { Handlers } from "../handler.ts";
+import type { Asking, Handlers } from "../handler.ts";
 import { sealSharedSecret } from "../shared-secret.ts";
-import { type Asking, Shelves, stamps } from "../shelves.ts";
+import { Shelves, stamps } from "../shelves.ts";
 import { receiveHook } from "./hooks.ts";
 
-function viewTrigger(config: Config, stored: DefinitionDocument): TriggerView {
+function viewTrigger(stored: DefinitionDocument, { context: { config } }: Asking): TriggerView {
   const trigger = { ...stamps(stored), name: stored.name, ...parseStored<Trigger>(stored.body) };
   if (trigger.type === "webhook") return { ...trigger, url: `${publicUrl(config)}/hooks/${stored.org}/${stored._id}` };
   const { dueAt, last } = stored.schedule ?? {};
@@ -28,8 +28,7 @@ function viewTrigger(config: Config, stored: DefinitionDocument): TriggerView {
   };
 }
 
-const triggers = ({ context }: Asking): Shelves<TriggerView> =>
-  new Shelves("trigger", (stored) => viewTrigger(context.config, stored));
+const triggers = new Shelves("trigger", viewTrigger);
 
 /** What to store, and the secret if one had to be generated. */
 type Revision = { content: Content; generated?: string };
@@ -70,22 +69,20 @@ const showing = (view: TriggerView, secret: string | undefined): TriggerView =>
   view.type === "webhook" ? { ...view, secret } : view;
 
 export const triggerHandlers: Handlers<typeof triggerRoutes> = {
-  list: (checked) => triggers(checked).bodiless.list(checked),
-  get: (checked) => triggers(checked).bodiless.get(checked),
-  remove: (checked) => triggers(checked).bodiless.remove(checked),
+  ...triggers.bodiless,
   receive: receiveHook,
 
   async create(checked) {
     const { body } = checked;
     const name = body.name ?? `${body.type}-${randomBytes(6).toString("hex")}`;
     const { content, generated } = await revise(checked, name, body);
-    return showing(await triggers(checked).create(checked, content), generated);
+    return showing(await triggers.create(checked, content), generated);
   },
 
   async put(checked) {
     const { body } = checked;
     let revision: Revision | undefined;
-    const view = await triggers(checked).put(checked, async (name, old) => {
+    const view = await triggers.put(checked, async (name, old) => {
       revision = await revise(checked, body.name ?? check(nameSchema, name, "name"), body, old);
       return revision.content;
     });

@@ -6,9 +6,9 @@ import type { Content } from "../../../shared/store/definitions.ts";
 import type { DefinitionDocument } from "../../../shared/store/documents.ts";
 import { check, name as nameSchema } from "../../../shared/workflow/fields.ts";
 import type { Webhook } from "../../../shared/workflow/webhook.ts";
-import type { Handlers } from "../handler.ts";
+import type { Asking, Handlers } from "../handler.ts";
 import { sealSharedSecret } from "../shared-secret.ts";
-import { type Asking, Shelves, stamps } from "../shelves.ts";
+import { Shelves, stamps } from "../shelves.ts";
 
 const webhooks = new Shelves("webhook", (stored) => ({
   ...stamps(stored),
@@ -17,12 +17,12 @@ const webhooks = new Shelves("webhook", (stored) => ({
 }));
 
 /** What to store, and the secret if one had to be made. */
-async function draw(
+async function revise(
   { context: { store, cipher }, caller: { org }, body }: Asking & { body: BodyOf<typeof webhookRoutes.create> },
-  otherName: string,
+  nameIfNone: string,
   old?: DefinitionDocument,
 ): Promise<{ content: Content; generated: string | undefined }> {
-  const { name = check(nameSchema, otherName, "name"), url, events, workflow_id } = body;
+  const { name = check(nameSchema, nameIfNone, "name"), url, events, workflow_id } = body;
   const workflow = workflow_id ? await store.definitions.get({ org, kind: "workflow" }, workflow_id) : undefined;
   const webhook: Webhook = { url, events, workflow_id: workflow?._id };
   const signing = { scheme: "standard", secret: body.secret } as const;
@@ -34,14 +34,14 @@ export const webhookHandlers: Handlers<typeof webhookRoutes> = {
   ...webhooks.bodiless,
 
   async create(checked) {
-    const { content, generated } = await draw(checked, `webhook-${randomBytes(6).toString("hex")}`);
+    const { content, generated } = await revise(checked, `webhook-${randomBytes(6).toString("hex")}`);
     return { ...(await webhooks.create(checked, content)), secret: generated };
   },
 
   async put(checked) {
     let secret: string | undefined;
     const view = await webhooks.put(checked, async (name, old) => {
-      const { content, generated } = await draw(checked, name, old);
+      const { content, generated } = await revise(checked, name, old);
       secret = generated;
       return content;
     });

@@ -1,4 +1,4 @@
-import { workflowBody, type workflowRoutes } from "../../../shared/api/definition-routes.ts";
+import { workflowBody, type workflowRoutes } from "../../../shared/api/workflow-routes.ts";
 import { Refusal } from "../../../shared/errors.ts";
 import { asObject, type Json, type JsonObject, parseStored, sameJson, toJson } from "../../../shared/json.ts";
 import { definitionIn, type Pending, planFor, trialPlan } from "../../../shared/runtime/pinning.ts";
@@ -9,10 +9,10 @@ import { isoTime, quote } from "../../../shared/text.ts";
 import type { Definition } from "../../../shared/workflow/definition.ts";
 import { check, problemsWith } from "../../../shared/workflow/fields.ts";
 import { inputSchemaOf } from "../../../shared/workflow/input.ts";
-import type { Handlers } from "../handler.ts";
+import type { Asking, Handlers } from "../handler.ts";
 import { importing } from "../importing.ts";
 import { paginate } from "../paging.ts";
-import { type Asking, Shelves, stamps } from "../shelves.ts";
+import { Shelves, stamps } from "../shelves.ts";
 
 type Body = { description?: string; definition: JsonObject; concurrency?: JsonObject };
 
@@ -104,14 +104,9 @@ const handlers: Handlers<typeof workflowRoutes> = {
     const { version } = checked.body;
     const stored = await workflowOf(checked);
     const earlier = version === undefined ? undefined : await versionOf(context, stored, `${version}`);
-    const { view } = await workflows.upsert(checked, stored._id, (name, old = stored) => {
-      return published(
-        context,
-        caller.org,
-        { name, body: old.body, published: old.published },
-        { body: earlier?.body },
-      );
-    });
+    const { view } = await workflows.upsert(checked, stored._id, (name, old = stored) =>
+      published(context, caller.org, { name, body: old.body, published: old.published }, { body: earlier?.body }),
+    );
     return view;
   },
 

@@ -43,12 +43,13 @@ async function ask(context: WorkerContext, question: Question): Promise<ModelOut
 }
 
 function send(context: WorkerContext, question: Question, route: Route): Promise<(Sent & Waited) | Held> {
-  const { run, owner, call, prompt } = question;
+  const { run, owner, call, prompt, turn } = question;
+  const makeRoom = (weight: number): Promise<void> | undefined => turn?.take({ org: run.org, weight });
   const { provider, endpoint, to, gate, price, hear } = route;
   const timeoutMs = endpoint?.timeoutMs ?? 0;
   return withinLimits(context, { run, owner, call, prompt, gate, price, timeoutMs }, (waitedMs) =>
     endpoint
-      ? askRemote(endpoint, prompt, to, deadlineOf(question, waitedMs), hear)
+      ? askRemote(endpoint, prompt, to, deadlineOf(question, waitedMs), { hear, makeRoom })
       : { outcome: playScript(provider, question, hear), addressee: to },
   );
 }

@@ -47,10 +47,10 @@ export class ModelClient extends OpenAI {
   }
 
   /** Posts JSON and gives the body of a successful reply. Throws an APIError, with a TransportError as its cause if no reply came. */
-  async send(path: string, json: Buffer, timeout: number, onChunk?: Tap["onChunk"]): Promise<string> {
+  async send(path: string, json: Buffer, timeout: number, onChunk?: Tap["onChunk"]): Promise<Buffer> {
     const options = { body: json, timeout, onChunk };
     const response = await this.post(path, options).asResponse();
-    return response.text();
+    return (response as unknown as { whole: Buffer }).whole;
   }
 
   override async buildRequest({ path, body, timeout = this.timeout, onChunk }: RequestOptions): Promise<BuiltRequest> {
@@ -79,8 +79,14 @@ export class ModelClient extends OpenAI {
     const ok = status < 300;
     if (ok && incomplete) throw new TransportError(outcome);
 
-    // As much of a Response as the client reads.
-    const text = async (): Promise<string> => (ok ? body.toString() : JSON.stringify(readErrorBody(body.toString())));
-    return { ok, status, headers: new Map(ok ? [] : Object.entries(headers)), text } as unknown as Response;
+    // As much of a Response as the client reads, which takes the text only of an error.
+    const text = async (): Promise<string> => JSON.stringify(readErrorBody(body.toString()));
+    return {
+      ok,
+      status,
+      headers: new Map(ok ? [] : Object.entries(headers)),
+      text,
+      whole: body,
+    } as unknown as Response;
   }
 }

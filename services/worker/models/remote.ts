@@ -3,6 +3,7 @@ import { readFragments } from "../../../shared/protocols/fragments.ts";
 import { noReply } from "../../../shared/protocols/loose.ts";
 import type { Addressee, ModelReply, Prompt } from "../../../shared/protocols/protocol.ts";
 import { PROTOCOLS, readReply, writeRequest } from "../../../shared/protocols/protocols.ts";
+import { HEAVY_BYTES } from "../../../shared/room.ts";
 import type { Trouble } from "../../../shared/run/backoff.ts";
 import type { Endpoint } from "./endpoint.ts";
 import type { Hear } from "./live.ts";
@@ -14,15 +15,21 @@ export interface Sent {
   addressee: Addressee;
 }
 
+interface Listener {
+  hear: Hear | undefined;
+  /** Resolves once a reply of so many bytes may become text. */
+  makeRoom(bytes: number): Promise<void> | undefined;
+}
+
 /** Asks a provider over HTTP. If it turns down a tuning parameter that this model lacks, it is asked again without. */
 export async function askRemote(
   endpoint: Endpoint,
   prompt: Prompt,
   to: Addressee,
-  deadline: number = Infinity,
-  hear?: Hear,
+  deadline: number | undefined,
+  listener: Listener,
 ): Promise<Sent> {
-  const giveUpAt = Math.min(deadline, Date.now() + endpoint.timeoutMs);
+  const giveUpAt = Math.min(deadline ?? Infinity, Date.now() + endpoint.timeoutMs);
   // Many imitators ignore or refuse the newer name of the token limit, and reasoning models refuse the older.
   let addressee: Addressee = {
     ...to,
@@ -30,7 +37,7 @@ export async function askRemote(
   };
 
   for (;;) {
-    const outcome = await post(endpoint, writeRequest(prompt, addressee), to, giveUpAt, hear);
+    const outcome = await post(endpoint, writeRequest(prompt, addressee), to, giveUpAt, listener);
     const refuses = (parameter: RegExp): boolean =>
       "code" in outcome && outcome.code === "provider_rejected" && parameter.test(outcome.message);
 
@@ -52,14 +59,16 @@ async function post(
   json: Buffer,
   { api }: Addressee,
   deadline: number,
-  hear: Hear | undefined,
+  { hear, makeRoom }: Listener,
 ): Promise<ModelReply | Trouble> {
-  let body: string;
+  let bytes: Buffer;
   try {
-    body = await client.send(PROTOCOLS[api].path, json, deadline - Date.now(), hear && readFragments(api, hear));
+    bytes = await client.send(PROTOCOLS[api].path, json, deadline - Date.now(), hear && readFragments(api, hear));
   } catch (error) {
     return troubleFromError(error, Date.now());
   }
+  if (bytes.length >= HEAVY_BYTES) await makeRoom(bytes.length);
+  const body = bytes.toString();
   // Bytes that are not UTF-8 grow threefold when they are decoded.
   const reply =
     Buffer.byteLength(body) > LIMITS.modelReplyBytes ? noReply("the reply is too large") : readReply(api, body);

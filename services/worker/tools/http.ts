@@ -1,6 +1,7 @@
 import type { JsonObject } from "../../../shared/json.ts";
 import { LIMITS } from "../../../shared/limits.ts";
 import { type Exchange, exchange, type Outgoing } from "../../../shared/net/exchange.ts";
+import { HEAVY_BYTES } from "../../../shared/room.ts";
 import type { Redact } from "../../../shared/secrets/redact.ts";
 import type { Vault } from "../../../shared/secrets/vault.ts";
 import type { HttpAction } from "../../../shared/workflow/action.ts";
@@ -43,11 +44,17 @@ export function prepare(
 }
 
 /** Sends a call's request, through the guard and within the call's deadline. */
-export function sendFor({ context, run, deadline, idempotencyKey }: Invocation, request: Request): Promise<Exchange> {
-  return exchange(context.dispatchers.guardedFor(run.org), {
+export async function sendFor(
+  { context, run, deadline, turn, idempotencyKey }: Invocation,
+  request: Request,
+): Promise<Exchange> {
+  const outcome = await exchange(context.dispatchers.guardedFor(run.org), {
     ...request,
     headers: { "user-agent": "pawl", "idempotency-key": idempotencyKey, ...request.headers },
     deadline,
     maxBytes: LIMITS.toolReplyBytes,
   });
+  const weight = outcome.kind === "answered" ? outcome.body.length : 0;
+  if (weight >= HEAVY_BYTES) await turn.take({ org: run.org, weight });
+  return outcome;
 }

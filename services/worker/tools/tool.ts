@@ -1,4 +1,5 @@
 import type { JsonObject } from "../../../shared/json.ts";
+import type { Turn } from "../../../shared/room.ts";
 import type { Trouble } from "../../../shared/run/backoff.ts";
 import type { Observation, Spend } from "../../../shared/run/entries.ts";
 import type { Call, Run } from "../../../shared/run/state.ts";
@@ -14,6 +15,8 @@ export interface Invocation {
   /** Validated, with the bound ones in place. */
   args: JsonObject;
   deadline: number;
+  /** To be taken before a heavy reply becomes text. */
+  turn: Turn;
   /** The same for every attempt at this call. */
   idempotencyKey: string;
 }

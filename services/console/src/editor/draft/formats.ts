@@ -1,5 +1,5 @@
 // From what the API stores to a draft, and back.
-import { workflowBody } from "../../../../../shared/api/definition-routes.ts";
+import { workflowBody } from "../../../../../shared/api/workflow-routes.ts";
 import type { Problem } from "../../../../../shared/errors.ts";
 import { type Json, withoutGaps } from "../../../../../shared/json.ts";
 import type { Node } from "../../../../../shared/workflow/graph.ts";

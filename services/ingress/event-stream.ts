@@ -1,15 +1,12 @@
-import type { Request, Response } from "express";
-import type { runRoutes } from "../../../shared/api/run-routes.ts";
-import { invalid } from "../../../shared/errors.ts";
-import { toJson } from "../../../shared/json.ts";
-import type { Delta } from "../../../shared/queue/signals.ts";
-import type { Run } from "../../../shared/run/state.ts";
-import { applyAndTell, openingEvents, type RunEvent } from "../../../shared/run/views/events.ts";
-import type { Caller } from "../auth.ts";
-import type { Body } from "../bodies.ts";
-import type { Checked, IngressContext } from "../handler.ts";
-import { openRun } from "../journals.ts";
-import { outOfRoom, type Place } from "../watchers.ts";
+import type { Request } from "express";
+import { invalid } from "../../shared/errors.ts";
+import { toJson } from "../../shared/json.ts";
+import type { Delta } from "../../shared/queue/signals.ts";
+import type { Run } from "../../shared/run/state.ts";
+import { applyAndTell, openingEvents, type RunEvent } from "../../shared/run/views/events.ts";
+import type { Asking } from "./handler.ts";
+import { openRun } from "./journals.ts";
+import { outOfRoom, type Place } from "./watchers.ts";
 
 const HEARTBEAT_MS = 15_000;
 /** A client that takes nothing for this long is cut off. It can resume. */
@@ -22,18 +19,6 @@ const HEADERS = {
   "cache-control": "no-store, no-transform",
   "x-accel-buffering": "no",
 };
-
-interface Asking {
-  context: IngressContext;
-  caller: Caller;
-  sent: Body;
-  request: Request;
-  response: Response;
-}
-
-export function streamEvents(checked: Checked<typeof runRoutes.events>): Promise<undefined> {
-  return new EventStream(checked).tell(checked.params.id);
-}
 
 /** One client's stream. Events are numbered as the fold tells them, so every ingress gives an event the same id. */
 export class EventStream {
@@ -53,7 +38,7 @@ export class EventStream {
   constructor(asking: Asking) {
     this.#asking = asking;
     this.#seen = lastEventId(asking.request);
-    this.#place = asking.context.watchers.takePlace(asking.caller.org, asking.response, asking.sent);
+    this.#place = asking.context.watchers.takePlace(asking);
   }
 
   /** For a run that no worker has heard of yet, so that its first tokens are kept. The client has seen none of it. */
@@ -63,9 +48,12 @@ export class EventStream {
   }
 
   async tell(runId: string): Promise<undefined> {
-    const { context, caller, response } = this.#asking;
-    const journal = await openRun(context, caller, runId, (run, entry) => {
-      for (const event of applyAndTell(run, entry)) this.#untold.push({ ...event, seq: run.head });
+    const { context, response } = this.#asking;
+    const journal = await openRun(this.#asking, runId, {
+      turn: { take: async ({ weight }) => this.#refuseUnlessRoomFor(weight) },
+      fold: (run, entry) => {
+        for (const event of applyAndTell(run, entry)) this.#untold.push({ ...event, seq: run.head });
+      },
     });
     const { run } = journal;
     this.#untold.unshift(...openingEvents(run).map((event) => ({ ...event, seq: 0 })));
@@ -73,8 +61,7 @@ export class EventStream {
     response.setHeader("x-run-id", run.id);
     // A browser reconnects for ever unless it gets this status.
     if (run.outcome && this.#untold.findLastIndex(isDone) < this.#seen) return void response.writeHead(204).end();
-    // A request that has started its run is never refused, or it would be sent again.
-    if (!this.#listening && !this.#place.holds(journal)) throw outOfRoom();
+    if (!run.outcome) this.#refuseUnlessRoomFor(journal.size);
     if (!run.outcome) await this.#listen(run.id);
     response.setTimeout(STALL_MS).writeHead(200, HEADERS).flushHeaders();
     response.on("drain", () => this.#pump());
@@ -86,6 +73,11 @@ export class EventStream {
       if (this.#hasRoom && Date.now() - this.#lastWrite >= HEARTBEAT_MS) this.#write(": waiting");
     }
     response.end();
+  }
+
+  /** A request that has started its run is never refused, or it would be sent again. */
+  #refuseUnlessRoomFor(size: number): void {
+    if (!this.#listening && !this.#place.holds(size)) throw outOfRoom();
   }
 
   #listen(runId: string): Promise<void> {
