@@ -13,14 +13,14 @@ export class Client {
   }
 
   /** A POST if there is a body, and otherwise a GET. Resolves once the headers have come. */
-  async open(path: string, body?: string, headers = {}): Promise<Dispatcher.ResponseData["body"]> {
+  async open(path: string, body?: string | Buffer, headers = {}): Promise<Dispatcher.ResponseData["body"]> {
     const method = body === undefined ? "GET" : "POST";
     const reply = await this.#pool.request({ method, path, body, headers: { ...this.#headers, ...headers } });
     if (reply.statusCode < 300) return reply.body;
     throw new Error(`${method} ${path} answered ${reply.statusCode}: ${await reply.body.text()}`);
   }
 
-  async text(path: string, body?: string, headers = {}): Promise<string> {
+  async text(path: string, body?: string | Buffer, headers = {}): Promise<string> {
     return (await this.open(path, body, headers)).text();
   }
 

@@ -6,6 +6,7 @@ import { type Sizes, withRig } from "./rig.ts";
 import type { Figures, Workload } from "./workload.ts";
 import { api } from "./workloads/api.ts";
 import { batch } from "./workloads/batch.ts";
+import { bounds } from "./workloads/bounds.ts";
 import { compaction } from "./workloads/compaction.ts";
 import { consolePages } from "./workloads/console.ts";
 import { decision } from "./workloads/decision.ts";
@@ -50,6 +51,7 @@ const WORKLOADS: Record<string, Workload> = {
   batch,
   files,
   mcp,
+  bounds,
 };
 
 const command = new Command("npm run bench --")
@@ -60,7 +62,12 @@ const command = new Command("npm run bench --")
   .option("--warmup <runs>", "unmeasured runs before each workload", wholeNumber, 2_000)
   .option("--paused <runs>", "runs that the paused and held workloads leave waiting", wholeNumber, 100_000)
   .option("--rows <rows>", "rows of the batch workload's larger file", wholeNumber, 100_000)
-  .option("--stored <runs>", "runs under the console's list; the stored workload has ten times as many", wholeNumber, 100_000)
+  .option(
+    "--stored <runs>",
+    "runs under the console's list; the stored workload has ten times as many",
+    wholeNumber,
+    100_000,
+  )
   .option("--json", "print one JSON document in place of the tables")
   .parse();
 const chosen: string[] = command.processedArgs[0];

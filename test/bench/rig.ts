@@ -47,6 +47,8 @@ export interface Rig extends Sizes {
   command(args: string[]): ChildProcess;
   /** Its name is also its key for the model, which so knows which worker calls. */
   startWorker(name: string, settings?: NodeJS.ProcessEnv): Promise<Server>;
+  /** A second ingress, and a client of it with the same key. */
+  startIngress(name: string, settings: NodeJS.ProcessEnv): Promise<Client>;
   /** The size of MongoDB's documents, before compression and without indexes. */
   storedBytes(): Promise<number>;
   /** All the memory that Redis has in use. */
@@ -103,8 +105,8 @@ async function startRig(dir: string, workload: Workload, defer: Defer): Promise<
   const { pid } = await startPawl(workload.ownWorkers ? "ingress" : "dev");
   const [benchKey, otherKey] = await createKeys(stores.mongoUri, "bench", "other");
   const remote = { PAWL_URL: `http://${LOOPBACK}:${port}`, PAWL_API_KEY: benchKey };
-  function clientOf(key: string): Client {
-    const client = new Client(remote.PAWL_URL, { authorization: `Bearer ${key}` });
+  function clientOf(key: string, url: string = remote.PAWL_URL): Client {
+    const client = new Client(url, { authorization: `Bearer ${key}` });
     defer(() => client.close());
     return client;
   }
@@ -133,6 +135,11 @@ async function startRig(dir: string, workload: Workload, defer: Defer): Promise<
       return child;
     },
     startWorker: (name, settings) => startPawl("worker", name, settings),
+    async startIngress(name, settings) {
+      const PORT = `${await getPort({ host: LOOPBACK })}`;
+      await startPawl("ingress", name, { ...settings, PORT });
+      return clientOf(remote.PAWL_API_KEY, `http://${LOOPBACK}:${PORT}`);
+    },
     storedBytes: async () => (await database.db().stats()).dataSize,
     redisBytes: async () => infoField(await redis.info("memory"), "used_memory"),
     database: database.db(),
