@@ -79,7 +79,7 @@ export function checkExpansion(paths: string[], scope: JsonObject): Problem[] {
   return [];
 }
 
-const isBlank = (value: Json | undefined): boolean => typeof value === "string" && !value.trim();
+const isBlank = (value: Json | undefined): boolean => value === null || (typeof value === "string" && !value.trim());
 
 /** Some providers refuse an empty prompt, and the others charge for an answer to nothing. */
 export function checkPrompt(paths: string[], scope: JsonObject, filled: () => string): Problem[] {

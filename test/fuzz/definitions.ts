@@ -93,7 +93,8 @@ export const HINTS: Hints = {
   template: placed,
 };
 
-export const actions = fittingZod(actionSchema, HINTS);
+/** Half are HTTP actions, which have the most to go wrong. */
+export const actions = fc.oneof(fittingZod(actionSchema, HINTS), fittingZod(actionSchema.options[0], HINTS));
 
 const tool = fc.oneof(
   one<Wire>("web_search", "__complete__", { type: "skill", name: SKILL.name }, { type: "workflow", name: CHILD.name }),

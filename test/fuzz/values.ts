@@ -18,6 +18,7 @@ const SYNTAX = [
 export const oddText = fc.oneof(
   { arbitrary: fc.string({ unit: fc.constantFrom(...SYNTAX), maxLength: 5 }), weight: 20 },
   { arbitrary: oddName, weight: 8 },
+  { arbitrary: fc.constant(SYNTAX.join("")), weight: 3 },
   fc.tuple(fc.constantFrom(...SYNTAX), fc.constantFrom(64, 257, 3_000)).map(([unit, count]) => unit.repeat(count)),
 );
 

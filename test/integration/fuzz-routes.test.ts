@@ -175,9 +175,9 @@ const nearly = (sound: fc.Arbitrary<Wire>) => fc.oneof(sound, mutated(sound));
 /** The input's values under the names of an action's parameters. */
 async function argumentsFor(api: Api, path: string, { text, value }: Wire) {
   const { required, properties } = await api.ok("GET", `${path}/parameters`);
-  return Object.fromEntries(
-    required.map((name: string, n: number) => [name, properties[name]?.enum?.[0] ?? [text, value][n] ?? 1]),
-  );
+  const names = new Set([...required, ...(properties.value ? ["value"] : [])]);
+  const valueFor = ({ type, enum: choices }: Wire) => choices?.[0] ?? (type ? text : value);
+  return Object.fromEntries([...names].map((name) => [name, valueFor(properties[name] ?? {})]));
 }
 
 test.for([

@@ -187,7 +187,8 @@ test("a prompt that is left empty is refused, for an agent and for an llm action
   const problemsOf = (objective: string, message: unknown) =>
     checkInput(compiled([react(objective)]).plan, { input: { message } });
   expect(problemsOf("{{input.message}}", " ")).toMatchObject([{ field: "input.message" }]);
-  expect(problemsOf("@input.message", "")).toMatchObject([{ field: "input.message" }]);
+  for (const nothing of ["", null])
+    expect(problemsOf("@input.message", nothing)).toMatchObject([{ field: "input.message" }]);
   expect([problemsOf("Answer: {{input.message}}", ""), problemsOf("@input.message", 0)]).toEqual([[], []]);
   expect(validatorOf({ ...pay, template: "{{usd}}" })({ usd: "" })).toMatchObject([{ field: "usd" }]);
   expect(validatorOf(pay)({ usd: "" })).toEqual([]);

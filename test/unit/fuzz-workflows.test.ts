@@ -103,14 +103,7 @@ test("a gate's condition is refused, or refers only to what a gate can see and h
 
 test("an action is refused, or makes a request that can be sent to its own host, or says why not", PATIENCE, () => {
   const outcomes = [];
-  const written = sent(
-    mutated(
-      fc.oneof(
-        actions,
-        actions.filter(({ kind }) => kind === "http"),
-      ),
-    ),
-  );
+  const written = sent(mutated(actions));
   const property = fc.property(
     written,
     sent(fc.array(fc.oneof(oddText, oddJson))),
