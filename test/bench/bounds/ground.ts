@@ -29,7 +29,7 @@ function* letters(count: number | "endless"): Generator<Buffer> {
 
 function* modelReply({ messages }: { messages: { role: string; content: string }[] }): Generator<string | Buffer> {
   const { calls = 0, fetch, say = 2 }: Order = JSON.parse(messages.find(({ role }) => role === "user")?.content ?? "");
-  if (calls > 0 && !messages.some(({ role }) => role === "assistant")) {
+  if (calls > 0 && messages.filter(({ role }) => role !== "system").length === 1) {
     yield JSON.stringify(callsTools(...Array.from({ length: calls }, () => toolCall("fetch", { bytes: fetch }))));
     return;
   }

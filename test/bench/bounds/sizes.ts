@@ -117,7 +117,8 @@ export const SIZES: Record<string, Trial> = {
   },
   "tool's reply": {
     limit: LIMITS.toolReplyBytes,
-    within: async (api, fetch) => expectWords((await order(api, { calls: 1, fetch })).reasoning_trace[0], ` ${fetch} `),
+    within: async (api, fetch) =>
+      expectWords((await order(api, { calls: 1, fetch })).reasoning_trace[0], `of ${fetch}.`),
     past: async (api) =>
       expectWords(
         (await order(api, { calls: 1, fetch: "endless" })).reasoning_trace[0],
