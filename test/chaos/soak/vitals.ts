@@ -4,7 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { infoField } from "../../support/stores.ts";
 import type { Cluster } from "../cluster.ts";
 
-/** Each is well under what one object, socket, timer or key left behind by one run in ten would add in 30 minutes. */
+/** Above what a healthy process wavers by. In 30 minutes a process sees thousands of runs, so a kilobyte for each shows. */
 const SLACK = {
   "heap, MB": 2,
   "RSS, MB": 30,
@@ -12,8 +12,8 @@ const SLACK = {
   timers: 20,
   // The driver's pool grows to the most that were ever in use at once, up to this many, and does not shrink.
   "MongoDB connections": 100,
-  keys: 30,
-  "data, MB": 0.3,
+  "Redis keys": 30,
+  "Redis, MB": 0.3,
 };
 
 type Measure = keyof typeof SLACK;
@@ -46,7 +46,7 @@ export async function takeSample({ ingresses, workers, redis, database }: Cluste
     };
   }
   const bytes = infoField(`${await redis.send("INFO")}`, "used_memory_dataset");
-  return { ...sample, redis: { keys: Number(await redis.send("DBSIZE")), "data, MB": bytes / MB } };
+  return { ...sample, redis: { "Redis keys": Number(await redis.send("DBSIZE")), "Redis, MB": bytes / MB } };
 }
 
 /** The first quarter of the samples against the last, each by its least: work in flight comes and goes, and a leak stays. */
@@ -67,9 +67,9 @@ export function compare(samples: Sample[]) {
   return { table, growths };
 }
 
-export const inBrief = (sample: Sample): string =>
-  Object.entries(sample)
-    .map(([name, measures]) => `${name} ${Object.values(measures).map(rounded).join("/")}`)
-    .join(", ");
+export function inBrief(sample: Sample): string {
+  const total = (measure: Measure) => rounded(Object.values(sample).reduce((sum, one) => sum + (one[measure] ?? 0), 0));
+  return (Object.keys(SLACK) as Measure[]).map((measure) => `${measure} ${total(measure)}`).join("; ");
+}
 
 const rounded = (value: number) => Number(value.toFixed(1));
