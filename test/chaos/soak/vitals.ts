@@ -1,6 +1,7 @@
 // What could grow, and by how much it may differ between two stretches of a soak without having grown.
 
 import { setTimeout as sleep } from "node:timers/promises";
+import { percentile } from "../../bench/workload.ts";
 import { infoField } from "../../support/stores.ts";
 import type { Cluster } from "../cluster.ts";
 
@@ -49,7 +50,7 @@ export async function takeSample({ ingresses, workers, redis, database }: Cluste
   return { ...sample, redis: { "Redis keys": Number(await redis.send("DBSIZE")), "Redis, MB": bytes / MB } };
 }
 
-/** The first quarter of the samples against the last, each by its least: work in flight comes and goes, and a leak stays. */
+/** The first quarter of the samples against the last, each by its median, since a single sample strays either way. */
 export function compare(samples: Sample[]) {
   const quarter = Math.ceil(samples.length / 4);
   const table: Record<string, Record<string, string>> = {};
@@ -57,7 +58,10 @@ export function compare(samples: Sample[]) {
   for (const [name, measures] of Object.entries(samples[0])) {
     for (const measure of Object.keys(measures) as Measure[]) {
       const [early, late] = [samples.slice(0, quarter), samples.slice(-quarter)].map((stretch) =>
-        Math.min(...stretch.map((sample) => Number(sample[name][measure]))),
+        percentile(
+          stretch.map((sample) => Number(sample[name][measure])),
+          50,
+        ),
       );
       const change = `${rounded(early)} → ${rounded(late)}`;
       table[name] = { ...table[name], [measure]: change };
