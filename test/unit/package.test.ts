@@ -44,5 +44,6 @@ test("`npx pawl` in a checkout that is built leaves the build alone", () => {
 test("the compose file passes on every setting that its containers do not fix", () => {
   const fixed = ["PORT", "PAWL_DATA_DIR", "PAWL_WORKSPACE_DIR", "PAWL_DRAIN_SECONDS", "PAWL_TOOL_ORGS", "OTEL_*"];
   const passed = Object.keys(parse(read("docker-compose.yml"))["x-settings"]);
-  expect([...passed, ...fixed]).toEqual(expect.arrayContaining(Object.keys({ ...READS.ingress, ...READS.worker })));
+  const settings = Object.keys({ ...READS.ingress, ...READS.worker });
+  expect(settings.filter((name) => ![...passed, ...fixed].includes(name))).toEqual([]);
 });
