@@ -204,10 +204,12 @@ export function argumentsTestedBy(gated: Pick<Callable, "approval">): string[] {
 
 function checkParameters(action: Callable): Problem[] {
   const placed = kindOf(action).placeholders(action).map(rootOf);
-  const isTooMany = new Set([...Object.keys(declaredProperties(action)), ...placed]).size > LIMITS.parameters;
-  return problemsFound({
-    parameters: isTooMany
-      ? `are more than ${LIMITS.parameters}, with the placeholders: pass the values as one object`
-      : action.parameters && checkObjectSchema(action.parameters),
-  });
+  if (new Set([...Object.keys(declaredProperties(action)), ...placed]).size > LIMITS.parameters) {
+    const message = `are more than ${LIMITS.parameters}, with the placeholders: pass the values as one object`;
+    return [{ field: "parameters", message }];
+  }
+  const ofDeclared = action.parameters && checkObjectSchema(action.parameters);
+  // Calls are checked against the whole, which must compile too.
+  const ofWhole = !ofDeclared && placed.length > 0 && checkObjectSchema(parametersOf(action));
+  return problemsFound({ parameters: ofDeclared || (ofWhole && `${ofWhole}: check the names of the placeholders`) });
 }

@@ -144,6 +144,7 @@ test.each([
   ["headers.x-a", { headers: { "x-a": "1\r\nx-b: 2" } }],
   ["headers.content-type", { headers: { "content-type": "{{type}}" } }],
   ["content_type", { content_type: "multipart/form-data" }],
+  ["parameters", { url: `${SHOP}/{{half\ud800}}` }],
   ["body", { http_method: "GET", body: { a: 1 } }],
   ["body", { body: '{"a": {{a}}' }],
   ["body", { content_type: "text/plain", body: { a: 1 } }],
