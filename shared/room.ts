@@ -83,7 +83,7 @@ export interface Load {
 }
 
 /** One request's or step's time in a room. It never waits while it has a share, so no two can wait for each other. */
-export class Turn {
+export class Stay {
   readonly #room: Room;
   #share: Share | undefined;
 
@@ -91,7 +91,7 @@ export class Turn {
     this.#room = room;
   }
 
-  async take({ org, weight }: Load): Promise<void> {
+  async begin({ org, weight }: Load): Promise<void> {
     if (weight >= HEAVY_BYTES) this.#share ??= await this.#room.waitFor(org, weight);
   }
 

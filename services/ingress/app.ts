@@ -4,7 +4,7 @@ import type { Route } from "../../shared/api/route.ts";
 import { allRoutes, type ROUTES } from "../../shared/api/routes.ts";
 import { Refusal } from "../../shared/errors.ts";
 import type { Html } from "../../shared/review/html.ts";
-import { Turn } from "../../shared/room.ts";
+import { Stay } from "../../shared/room.ts";
 import { quote } from "../../shared/text.ts";
 import { check } from "../../shared/workflow/fields.ts";
 import { jsonOf, NO_BODY, textOf } from "./bodies.ts";
@@ -78,20 +78,20 @@ function serve(context: IngressContext, route: Route, handler: AnyHandler): Requ
     // A body is not read before its key is.
     const caller = route.scope === "public" ? undefined : await context.gatekeeper.admit(request, route.scope);
     const query = (caller || route.query) && check(route.query ?? NO_QUERY, request.query, "query");
-    const turn = new Turn(context.heavyWork);
+    const stay = new Stay(context.heavyWork);
     try {
-      const sent = hasBody ? await context.bodies.read(request, caller?.org ?? KEYLESS, turn) : NO_BODY;
+      const sent = hasBody ? await context.bodies.read(request, caller?.org ?? KEYLESS, stay) : NO_BODY;
       const written = route.body && jsonOf(sent, request);
       const body = route.body ? check(route.body, written, "body") : route.form ? textOf(sent, request) : sent.bytes;
 
       response.statusCode = route.statuses?.[0] ?? 200;
       const { params } = request;
-      const result = await handler({ context, caller, params, query, body, written, sent, turn, request, response });
+      const result = await handler({ context, caller, params, query, body, written, sent, stay, request, response });
       if (route.response === "page") sendPage(response, result as Html);
       else if (route.lines) await sendLines(response, result as AsyncIterable<unknown>);
       else if (route.response !== "events") sendJson(response, result);
     } finally {
-      turn.end();
+      stay.end();
     }
   };
 }

@@ -5,7 +5,7 @@ import { TextDecoder } from "@exodus/bytes/encoding.js";
 import { invalid, Refusal } from "../../shared/errors.ts";
 import { type Json, parseUnambiguous, weightOf } from "../../shared/json.ts";
 import { LIMITS } from "../../shared/limits.ts";
-import { Room, type Share, type Turn } from "../../shared/room.ts";
+import { Room, type Share, type Stay } from "../../shared/room.ts";
 import { messageOf, quote } from "../../shared/text.ts";
 
 export interface Body {
@@ -23,13 +23,13 @@ const SMALL_BYTES = 16 * 1024;
 export class Bodies {
   readonly #waiting = new Room(2 * LIMITS.waitingBodyBytes);
 
-  async read(request: IncomingMessage, org: string, turn: Turn): Promise<Body> {
+  async read(request: IncomingMessage, org: string, stay: Stay): Promise<Body> {
     if (Number(request.headers["content-length"]) > LIMITS.requestBytes) throw tooLarge();
     const share = this.#waiting.share(org);
     try {
       const bytes = await receive(request, share);
       const weight = weightOf(bytes.toString("latin1"));
-      await turn.take({ org, weight });
+      await stay.begin({ org, weight });
       return { bytes, weight };
     } finally {
       share.leave();

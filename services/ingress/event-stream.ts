@@ -50,7 +50,7 @@ export class EventStream {
   async tell(runId: string): Promise<undefined> {
     const { context, response } = this.#asking;
     const journal = await openRun(this.#asking, runId, {
-      turn: { take: async ({ weight }) => this.#refuseUnlessRoomFor(weight) },
+      stay: { begin: async ({ weight }) => this.#refuseUnlessRoomFor(weight) },
       fold: (run, entry) => {
         for (const event of applyAndTell(run, entry)) this.#untold.push({ ...event, seq: run.head });
       },

@@ -2,7 +2,7 @@ import type { Request, Response } from "express";
 import type { BodyOf, ParamsOf, QueryOf, ResponseOf, Route } from "../../shared/api/route.ts";
 import { invalid } from "../../shared/errors.ts";
 import type { Json } from "../../shared/json.ts";
-import type { Room, Turn } from "../../shared/room.ts";
+import type { Room, Stay } from "../../shared/room.ts";
 import type { Runtime } from "../../shared/runtime/runtime.ts";
 import type { Caller, Gatekeeper } from "./auth.ts";
 import type { Bodies, Body } from "./bodies.ts";
@@ -25,7 +25,7 @@ interface Visit {
   context: IngressContext;
   /** The body as it arrived. */
   sent: Body;
-  turn: Turn;
+  stay: Stay;
   request: Request;
   response: Response;
 }

@@ -25,8 +25,8 @@ export function findRun(
 }
 
 /** Another organisation's run looks exactly like one that does not exist. */
-export async function openRun({ context, caller, turn }: Asking, id: string, manner?: Manner): Promise<Journal> {
-  const journal = await findRun(context, id, caller.org, { turn, ...manner });
+export async function openRun({ context, caller, stay }: Asking, id: string, manner?: Manner): Promise<Journal> {
+  const journal = await findRun(context, id, caller.org, { stay, ...manner });
   if (!journal) throw new Refusal("not_found", `There is no run "${quote(id, 100)}". GET /runs lists them.`);
   return journal;
 }

@@ -32,14 +32,14 @@ export class Watchers {
   }
 
   /** It may refuse, so it comes before anything is done. From here on the body counts here, and keeps no other waiting. */
-  takePlace({ caller: { org }, sent, turn, response }: Asking): Place {
+  takePlace({ caller: { org }, sent, stay, response }: Asking): Place {
     if ((this.#placesOf.get(org) ?? 0) >= LIMITS.heldRequests)
       throw tooManyOpen(`has ${LIMITS.heldRequests} event streams and waiting requests open, which is the limit`);
     const share = this.#room.share(org);
     const own = REQUEST_BYTES + sent.weight;
     // The run will hold the body a second time.
     if (!share.resize(own + sent.weight)) throw outOfRoom();
-    turn.end();
+    stay.end();
     this.#countPlaces(org, 1);
     const leave = (): void => {
       share.leave();

@@ -1,5 +1,5 @@
 import { LIMITS } from "../../shared/limits.ts";
-import type { Turn } from "../../shared/room.ts";
+import type { Stay } from "../../shared/room.ts";
 import { argumentsOf } from "../../shared/run/arguments.ts";
 import { backOff, misconfiguredTrouble, type Trouble } from "../../shared/run/backoff.ts";
 import { isRepeatable } from "../../shared/run/calls.ts";
@@ -21,10 +21,10 @@ const TOO_LATE: ToolOutcome = {
 };
 
 /** Runs one attempt at a call, and gives the entry that records how it went. */
-export async function act(context: WorkerContext, run: Run, call: Call, turn: Turn): Promise<Draft> {
+export async function act(context: WorkerContext, run: Run, call: Call, stay: Stay): Promise<Draft> {
   const of = { call: call.id, attempt: call.attempts };
   const deadline = call.phase.is === "running" ? call.phase.deadline : 0;
-  const calling = invoke(context, run, call, deadline, turn);
+  const calling = invoke(context, run, call, deadline, stay);
   context.observer?.callingTool(run, call, calling);
   const outcome = inLightOfDoubt(call, await calling);
   const setback = (trouble: Trouble, now: number): Extract<Happening, { type: "setback" }> => ({
@@ -58,7 +58,7 @@ async function invoke(
   run: Run,
   call: Call,
   deadline: number,
-  turn: Turn,
+  stay: Stay,
 ): Promise<ToolOutcome> {
   const connections = await persist(PATIENCE_MS, () => context.catalog.connections(run.org));
   // Past its deadline, another worker may already have asked a person about this call.
@@ -73,7 +73,7 @@ async function invoke(
       call,
       args,
       deadline,
-      turn,
+      stay,
       idempotencyKey: globalId(run.id, call.id),
     });
   } catch (error) {

@@ -1,7 +1,7 @@
 import { LRUCache } from "lru-cache";
 import { Refusal } from "../../shared/errors.ts";
 import type { StepEnd, StepJob } from "../../shared/queue/consumer.ts";
-import { partOfHeap, Room, Turn } from "../../shared/room.ts";
+import { partOfHeap, Room, Stay } from "../../shared/room.ts";
 import type { Cause } from "../../shared/run/entries.ts";
 import { Journal } from "../../shared/runtime/journal.ts";
 import { settle } from "../../shared/runtime/settle.ts";
@@ -84,18 +84,18 @@ export class Desk {
   }
 
   #step(job: StepJob): Promise<StepEnd> {
-    const turn = new Turn(this.#heavyInputs);
-    return this.#stepInTurn(job, turn).finally(() => turn.end());
+    const stay = new Stay(this.#heavyInputs);
+    return this.#stepWithRoom(job, stay).finally(() => stay.end());
   }
 
-  async #stepInTurn(job: StepJob, turn: Turn): Promise<StepEnd> {
+  async #stepWithRoom(job: StepJob, stay: Stay): Promise<StepEnd> {
     // It waits in the cache, which may let go of it meanwhile.
     const load = this.#cache.peek(job.runId)?.journal.heavyInput;
-    if (load) await turn.take(load);
+    if (load) await stay.begin(load);
     const cached = this.#cache.get(job.runId);
     this.#cache.delete(job.runId);
     if (cached && !comesStraightBack(job, cached)) await cached.journal.catchUp();
-    const journal = cached?.journal ?? (await this.#open(job.runId, turn));
+    const journal = cached?.journal ?? (await this.#open(job.runId, stay));
     if (!journal && (await this.#context.store.tombstones.has(job.runId))) throw new RunDeleted(job.runId);
     if (!journal || (await step(this.#context, journal)) === "at rest") return undefined;
     this.#cache.set(job.runId, { journal, job, at: Date.now() });
@@ -138,7 +138,7 @@ export class Desk {
     await settle(this.#context, journal);
   }
 
-  #open(runId: string, turn?: Turn): Promise<Journal | undefined> {
-    return Journal.open(this.#context, runId, undefined, { patienceMs: PATIENCE_MS, turn });
+  #open(runId: string, stay?: Stay): Promise<Journal | undefined> {
+    return Journal.open(this.#context, runId, undefined, { patienceMs: PATIENCE_MS, stay });
   }
 }

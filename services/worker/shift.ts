@@ -1,4 +1,4 @@
-import { Turn } from "../../shared/room.ts";
+import { Stay } from "../../shared/room.ts";
 import { startedBy, startsCalls } from "../../shared/run/calls.ts";
 import type { Happening } from "../../shared/run/entries.ts";
 import type { Move } from "../../shared/run/moves.ts";
@@ -16,11 +16,11 @@ const MAX_ENTRIES = 2_000;
 /** Work that takes longer than this must not hold up a loop's other items. */
 const SLOW_MS = 500;
 
-/** A piece of work that is still to be recorded. A heavy reply keeps its turn until then. */
+/** A piece of work that is still to be recorded. A heavy reply keeps its room until then. */
 interface Ended {
   activity: Activity;
   draft: Draft;
-  turn: Turn;
+  stay: Stay;
 }
 
 /** One job's work on a run: the model calls and tools that it has in flight, and the one line through which it appends. */
@@ -61,7 +61,7 @@ export class Shift {
 
   async make(move: Move, now: number): Promise<void> {
     if (move.kind === "think")
-      this.#launch(move.agent, (turn) => think(this.#context, this.#journal.run, move.agent, turn));
+      this.#launch(move.agent, (stay) => think(this.#context, this.#journal.run, move.agent, stay));
     if (move.kind === "equip") this.#launch(move.first, () => equip(this.#context, this.#journal.run, move.first));
     if (move.kind === "record") await this.#append(move.happening, now);
   }
@@ -76,7 +76,7 @@ export class Shift {
   /** Waits for a piece of work to end, and records it even if the run has moved on: it has been paid for. */
   async recordNext(): Promise<void> {
     await this.#hasEnded(undefined);
-    const [{ activity, draft, turn }] = this.#ended.splice(0, 1) as [Ended];
+    const [{ activity, draft, stay }] = this.#ended.splice(0, 1) as [Ended];
     try {
       for (let isRecorded = false; !isRecorded; ) {
         const now = Date.now();
@@ -85,7 +85,7 @@ export class Shift {
         isRecorded = !happening || (happening.type === "held" && !happening.of) || (await this.#append(happening, now));
       }
     } finally {
-      turn.end();
+      stay.end();
       const work = this.busy.get(activity);
       if (work && --work.count === 0) this.busy.delete(activity);
     }
@@ -107,20 +107,20 @@ export class Shift {
     if ((await this.#journal.append(happening, now)) === "superseded") return false;
     // Only the worker that has just appended the entry that starts a call may run it.
     for (const call of startedBy(run, happening))
-      this.#launch(call.owner, (turn) => act(this.#context, run, call, turn));
+      this.#launch(call.owner, (stay) => act(this.#context, run, call, stay));
     return true;
   }
 
-  #launch(activity: Activity, work: (turn: Turn) => Promise<Draft>): void {
-    const turn = new Turn(this.#context.heavyReplies);
+  #launch(activity: Activity, work: (stay: Stay) => Promise<Draft>): void {
+    const stay = new Stay(this.#context.heavyReplies);
     this.#works++;
     const { count = 0, since = Date.now() } = this.busy.get(activity) ?? {};
     this.busy.set(activity, { count: count + 1, since });
     const end = (draft: Draft): void => {
-      this.#ended.push({ activity, draft, turn });
+      this.#ended.push({ activity, draft, stay });
       this.#wake?.();
     };
-    work(turn).then(end, (error) =>
+    work(stay).then(end, (error) =>
       end(() => {
         throw error;
       }),

@@ -1,4 +1,4 @@
-import type { Turn } from "../../shared/room.ts";
+import type { Stay } from "../../shared/room.ts";
 import type { Trouble } from "../../shared/run/backoff.ts";
 import { errandFor, setbackOf } from "../../shared/run/consult.ts";
 import type { Agent, Run } from "../../shared/run/state.ts";
@@ -8,14 +8,14 @@ import type { Draft, WorkerContext } from "./context.ts";
 import { askModel } from "./models/ask.ts";
 
 /** Asks the agent's model, and gives the entry that records its reply or why there is none. */
-export async function think(context: WorkerContext, run: Run, agent: Agent, turn: Turn): Promise<Draft> {
+export async function think(context: WorkerContext, run: Run, agent: Agent, stay: Stay): Promise<Draft> {
   const { compaction, proposal } = agent;
   const { model } = agent.step;
   const asked = { turns: agent.turns.length, messages: agent.history.length };
   await recall(context, run, agent);
   const connections = await context.catalog.connections(run.org);
   const errand = errandFor(run, agent, connections.providers.get(splitModel(model).provider)?.context_window);
-  const outcome = await askModel(context, { run, owner: agent, connections, model, prompt: errand.prompt, turn });
+  const outcome = await askModel(context, { run, owner: agent, connections, model, prompt: errand.prompt, stay });
   if ("trouble" in outcome)
     context.log.warn({ run_id: run.id, org: run.org, code: outcome.trouble.code }, outcome.trouble.message);
 

@@ -14,7 +14,7 @@ import type { Runtime } from "./runtime.ts";
 /** The entries that come from people and from other runs, and not from a worker that is stepping this one. */
 const FROM_OUTSIDE = new Set<Entry["type"]>(["decided", "cancelled", "retried", "reported", "admitted"]);
 
-export interface Manner extends Pick<Reader, "turn"> {
+export interface Manner extends Pick<Reader, "stay"> {
   /** Applies each entry that is read, for a caller that wants to see them go by. */
   fold?: (run: Run, entry: Entry) => void;
   /** How long an append outlasts an outage of MongoDB. */
@@ -64,9 +64,9 @@ export class Journal {
     const reading = traces.readFrom({ runId: id, seq: 1 });
     // What is wrong with a trace counts only if there is such a run for the caller.
     reading.catch(() => {});
-    const stored = await runs.get(id, { org, turn: manner.turn });
+    const stored = await runs.get(id, { org, stay: manner.stay });
     if (!stored) return undefined;
-    // It may have waited long for its turn.
+    // It may have waited long for room.
     const entries = await (stored.weight ? traces.readFrom({ runId: id, seq: 1 }) : reading);
 
     const journal = new Journal(runtime, startRun(startOf(stored, await plans.get(stored.plan))), manner);

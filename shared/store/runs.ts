@@ -1,7 +1,7 @@
 import type { mongo } from "mongoose";
 import { batcher } from "../batcher.ts";
 import { parseStored } from "../json.ts";
-import type { Load, Turn } from "../room.ts";
+import type { Load, Stay } from "../room.ts";
 import type { RunStart, Status } from "../run/state.ts";
 import type { Plan } from "../workflow/plan.ts";
 import type { Projection, RunDocument } from "./documents.ts";
@@ -22,8 +22,8 @@ export interface RunFilter {
 export interface Reader {
   /** If given, another organisation's run is not found. */
   org?: string;
-  /** Taken before a heavy input is read. */
-  turn?: Pick<Turn, "take">;
+  /** Begun before a heavy input is read. */
+  stay?: Pick<Stay, "begin">;
 }
 
 export type RunRow = Omit<RunDocument, "input">;
@@ -76,10 +76,10 @@ export class Runs {
   }
 
   /** One at a time, since a batch of them could fill the heap. */
-  async #getHeavy(id: string, { org, turn }: Reader): Promise<RunDocument | null> {
+  async #getHeavy(id: string, { org, stay }: Reader): Promise<RunDocument | null> {
     const load = await this.#findHeavy(id);
     if (!load || load.org !== (org ?? load.org)) return null;
-    await turn?.take(load);
+    await stay?.begin(load);
     return this.#collection.findOne({ _id: id });
   }
 

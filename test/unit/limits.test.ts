@@ -4,7 +4,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { Rates } from "../../services/ingress/rates.ts";
 import { LIMITS } from "../../shared/limits.ts";
-import { HEAVY_BYTES, Room, Turn } from "../../shared/room.ts";
+import { HEAVY_BYTES, Room, Stay } from "../../shared/room.ts";
 
 test("the table in docs/api.md has a row for each limit, with its value, and no other", () => {
   const UNITS = { KiB: 2 ** 10, MiB: 2 ** 20 };
@@ -53,11 +53,11 @@ test("one owner gets half of a room, the next half of the rest, and an empty roo
 
 test("a heavy load waits until the turn before it ends, but a light one and a turn's second load do not", async () => {
   const room = new Room(HEAVY_BYTES);
-  const [first, second, light] = [new Turn(room), new Turn(room), new Turn(room)];
+  const [first, second, light] = [new Stay(room), new Stay(room), new Stay(room)];
   const heavy = { org: "a", weight: HEAVY_BYTES };
-  await first.take(heavy);
-  const waiting = second.take(heavy).then(() => "admitted");
-  await Promise.all([first.take(heavy), light.take({ ...heavy, weight: HEAVY_BYTES - 1 })]);
+  await first.begin(heavy);
+  const waiting = second.begin(heavy).then(() => "admitted");
+  await Promise.all([first.begin(heavy), light.begin({ ...heavy, weight: HEAVY_BYTES - 1 })]);
   expect(await Promise.race([waiting, setImmediate("waits")])).toBe("waits");
   first.end();
   expect(await waiting).toBe("admitted");

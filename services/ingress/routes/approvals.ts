@@ -44,9 +44,9 @@ async function* waitingAfter(
 
 /** An approval's id starts with its run's. */
 async function openApproval(checked: Asking & { params: { id: string } }): Promise<{ journal: Journal; id: string }> {
-  const { context, caller, params, turn } = checked;
+  const { context, caller, params, stay } = checked;
   const { runId, id } = splitGlobalId(params.id);
-  const journal = await findRun(context, runId, caller.org, { turn });
+  const journal = await findRun(context, runId, caller.org, { stay });
   if (!journal) throw noSuchApproval();
   return { journal, id };
 }

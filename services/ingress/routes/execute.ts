@@ -80,7 +80,7 @@ async function start(
   if (isNew && !place) return briefly(id, "running");
 
   // A place has room for the run already.
-  const journal = await openRun(submission, id, place ? { turn: undefined } : {});
+  const journal = await openRun(submission, id, place ? { stay: undefined } : {});
   if (!place) return briefly(id, statusOf(journal.run));
   for await (const _ of context.watchers.follow(journal, place, Date.now() + waitSeconds * 1000)) {
     if (statusOf(journal.run) !== "running") break;

@@ -4,9 +4,10 @@ import { MARK } from "../../../shared/secrets/redact.ts";
 import type { Attempted } from "../../../shared/store/deliveries.ts";
 import type { DeliveryDocument } from "../../../shared/store/documents.ts";
 import { messageOf, quote } from "../../../shared/text.ts";
+import { DAY_MS } from "../../../shared/time.ts";
 import type { Channel, Envelope } from "./channel.ts";
 
-const KEEP_TRYING_MS = 86_400_000;
+const KEEP_TRYING_MS = DAY_MS;
 const MAX_DELAY_MS = 600_000;
 
 /** Sends the message once, and says when to try again if that failed. */

@@ -43,8 +43,8 @@ async function ask(context: WorkerContext, question: Question): Promise<ModelOut
 }
 
 function send(context: WorkerContext, question: Question, route: Route): Promise<(Sent & Waited) | Held> {
-  const { run, owner, call, prompt, turn } = question;
-  const makeRoom = (weight: number): Promise<void> | undefined => turn?.take({ org: run.org, weight });
+  const { run, owner, call, prompt, stay } = question;
+  const makeRoom = (weight: number): Promise<void> | undefined => stay?.begin({ org: run.org, weight });
   const { provider, endpoint, to, gate, price, hear } = route;
   const timeoutMs = endpoint?.timeoutMs ?? 0;
   return withinLimits(context, { run, owner, call, prompt, gate, price, timeoutMs }, (waitedMs) =>

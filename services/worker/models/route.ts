@@ -1,7 +1,7 @@
 import { Misconfigured } from "../../../shared/errors.ts";
 import type { Addressee, Prompt } from "../../../shared/protocols/protocol.ts";
 import type { Gate } from "../../../shared/queue/permits.ts";
-import type { Turn } from "../../../shared/room.ts";
+import type { Stay } from "../../../shared/room.ts";
 import { countsUsd } from "../../../shared/run/budget.ts";
 import type { Agent, Call, Run, Task } from "../../../shared/run/state.ts";
 import type { Connections } from "../../../shared/runtime/catalog.ts";
@@ -13,8 +13,8 @@ import { type Endpoint, endpointFor, providerFor } from "./endpoint.ts";
 import type { Hear } from "./live.ts";
 
 export interface Question {
-  /** To be taken before a heavy reply becomes text. */
-  turn?: Turn;
+  /** To be begun before a heavy reply becomes text. */
+  stay?: Stay;
   run: Run;
   /** The step that asks. */
   owner: Agent | Task;

@@ -45,7 +45,7 @@ export function prepare(
 
 /** Sends a call's request, through the guard and within the call's deadline. */
 export async function sendFor(
-  { context, run, deadline, turn, idempotencyKey }: Invocation,
+  { context, run, deadline, stay, idempotencyKey }: Invocation,
   request: Request,
 ): Promise<Exchange> {
   const outcome = await exchange(context.dispatchers.guardedFor(run.org), {
@@ -55,6 +55,6 @@ export async function sendFor(
     maxBytes: LIMITS.toolReplyBytes,
   });
   const weight = outcome.kind === "answered" ? outcome.body.length : 0;
-  if (weight >= HEAVY_BYTES) await turn.take({ org: run.org, weight });
+  if (weight >= HEAVY_BYTES) await stay.begin({ org: run.org, weight });
   return outcome;
 }

@@ -9,7 +9,7 @@ import { failure, type Invocation, type ToolOutcome } from "./tool.ts";
 
 export async function runLlm(
   action: LlmAction,
-  { context, connections, run, call, args, deadline, turn }: Invocation,
+  { context, connections, run, call, args, deadline, stay }: Invocation,
 ): Promise<ToolOutcome> {
   const text = promptOf(action, args);
   const outcome = await askModel(context, {
@@ -18,7 +18,7 @@ export async function runLlm(
     connections,
     call,
     deadline,
-    turn,
+    stay,
     model: modelOf(action, call),
     prompt: {
       messages: [{ role: "user", text }],

@@ -1,5 +1,5 @@
 import type { JsonObject } from "../../../shared/json.ts";
-import type { Turn } from "../../../shared/room.ts";
+import type { Stay } from "../../../shared/room.ts";
 import type { Trouble } from "../../../shared/run/backoff.ts";
 import type { Observation, Spend } from "../../../shared/run/entries.ts";
 import type { Call, Run } from "../../../shared/run/state.ts";
@@ -15,8 +15,8 @@ export interface Invocation {
   /** Validated, with the bound ones in place. */
   args: JsonObject;
   deadline: number;
-  /** To be taken before a heavy reply becomes text. */
-  turn: Turn;
+  /** To be begun before a heavy reply becomes text. */
+  stay: Stay;
   /** The same for every attempt at this call. */
   idempotencyKey: string;
 }
