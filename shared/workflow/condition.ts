@@ -1,4 +1,4 @@
-import { compareNumber } from "lossless-json";
+import { compareNumber, splitNumber } from "lossless-json";
 import { isObject, type Json, type JsonObject, RawJson, toJson } from "../json.ts";
 import { memoize } from "../memoize.ts";
 import { messageOf } from "../text.ts";
@@ -23,13 +23,18 @@ const not = (truth: Truth): Truth => (truth === undefined ? undefined : !truth);
 const any = (truths: Truth[]): Truth => (truths.includes(true) ? true : truths.includes(undefined) ? undefined : false);
 const all = (truths: Truth[]): Truth => not(any(truths.map(not)));
 
-/** Kept, since `in` compares one value with every item of a list. */
+/** The same for every spelling of a number. */
+const spellingOf = (number: Json): string => Object.values(splitNumber(toJson(number))).join(" ");
+
+// These are kept, since `in` compares one value with every item of a list.
 const sizeOf = memoize((value: object): number => Object.keys(value).length);
+const longSpellingOf = memoize<RawJson, string>(spellingOf);
+const exactly = (number: Json): string => (number instanceof RawJson ? longSpellingOf(number) : spellingOf(number));
 
 const equal: Comparison = (left, right) => {
   if (left === null || right === null) return left === right;
   if (typeOf(left) !== typeOf(right)) return undefined;
-  if (isNumber(left)) return order(left, right) === 0;
+  if (isNumber(left)) return exactly(left) === exactly(right);
   if (typeof left !== "object") return left === right;
   const theirs = Object.entries(right);
   const hasSameKeys = sizeOf(left) === theirs.length && theirs.every(([key]) => Object.hasOwn(left, key));

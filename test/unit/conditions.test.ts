@@ -248,3 +248,11 @@ test("a condition's references are found at any depth, and a pattern holds none"
   const inner = [{ hasKey: "@args.a" }, { in: ["{{args.b}}", ["@input.c"]] }, { matches: ["@args.d", "@args.e"] }];
   expect(referencesInCondition({ not: { or: inner } })).toEqual(["args.a", "args.b", "input.c", "args.d"]);
 });
+
+test("a number of a million digits is looked for in a long list at once", () => {
+  const number = "7".repeat(1_000_000);
+  const list = Array.from({ length: 50_000 }, (_, n) => `${n + 1}1234567890123456789`);
+  const isIn = (last: string) =>
+    evaluate({ in: ["@input.n", "@input.list"] }, parseJson(`{"input": {"n": ${number}, "list": [${list}, ${last}]}}`));
+  expect([isIn("7"), isIn(`${number}.0`)]).toEqual([false, true]);
+});
