@@ -74,13 +74,11 @@ async function copyOf({ store, catalog }: Runtime, fork: Fork): Promise<{ stored
   const plan = withStep(source.plan, step);
   const planId = await store.plans.pin(org, plan);
 
-  const kept = fork.entries
-    .slice(0, seq)
-    .map((entry) => ({
-      ...entry,
-      unsettled: undefined,
-      ...(entry.type === "equipped" && { planId, plan: undefined }),
-    }));
+  const kept = fork.entries.slice(0, seq).map((entry) => ({
+    ...entry,
+    unsettled: undefined,
+    ...(entry.type === "equipped" && { planId, plan: undefined }),
+  }));
   const entries: Entry[] = [...kept, { type: "forked", step: agent.id, guidance, ...actor, at: Date.now() }];
   const forkOf = { runId: source.id, seq, request: digestOf(fork) };
   const start = {

@@ -4,11 +4,12 @@ import { describe, expect, inject, test } from "vitest";
 import { FORMAT } from "../../shared/run/entries.ts";
 import { Journal } from "../../shared/runtime/journal.ts";
 import { settle } from "../../shared/runtime/settle.ts";
-import { byTurn, eventually, startInspectedApp, turnOf } from "../support/durability.ts";
+import { byTurn, startInspectedApp } from "../support/durability.ts";
 import { appends, entriesIn, startMongoProxy } from "../support/mongo-proxy.ts";
 import { asks, callsTool, callsTools, completes, toolCall } from "../support/replies.ts";
 import { startMongo } from "../support/stores.ts";
-import { latch, type Script } from "../support/world.ts";
+import { eventually } from "../support/waiting.ts";
+import { latch, type Script, turnOf } from "../support/world.ts";
 
 const chargesOnce = [callsTool("charge"), completes("Charged.")];
 const isWrite = (command) => command.insert ?? command.update ?? command.findAndModify ?? command.delete;

@@ -1,8 +1,9 @@
 import { describe, expect, test } from "vitest";
-import { eventually, type InspectedApp, startInspectedApp } from "../support/durability.ts";
+import { type InspectedApp, startInspectedApp } from "../support/durability.ts";
 import { asScripted, byEmail, mailbox, newAddress, pauseOn, visit } from "../support/mail.ts";
 import { callsTool } from "../support/replies.ts";
 import { startRedis } from "../support/stores.ts";
+import { eventually } from "../support/waiting.ts";
 
 const mail = mailbox();
 const refund = callsTool("refund", { usd: 140 });

@@ -1,9 +1,10 @@
 import { expect, inject, test } from "vitest";
-import { eventually, type InspectedApp, startInspectedApp } from "../support/durability.ts";
+import { type InspectedApp, startInspectedApp } from "../support/durability.ts";
 import { asStep, callsTo, cast, childrenOf, publish } from "../support/family.ts";
 import { appends, startMongoProxy } from "../support/mongo-proxy.ts";
 import { spawnPawl } from "../support/processes.ts";
 import { answers, callsTool } from "../support/replies.ts";
+import { eventually } from "../support/waiting.ts";
 import { latch } from "../support/world.ts";
 
 const { replies, agent } = cast();

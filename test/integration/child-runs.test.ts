@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { labProvider } from "../support/agent-loop.ts";
-import { eventually, startInspectedApp } from "../support/durability.ts";
+import { startInspectedApp } from "../support/durability.ts";
 import {
   asStep,
   asTool,
@@ -16,6 +16,7 @@ import {
 } from "../support/family.ts";
 import { answers, callsTool, callsTools, completes, toolCall } from "../support/replies.ts";
 import { expectRefusal, sharedApp, withKey } from "../support/scenes.ts";
+import { eventually } from "../support/waiting.ts";
 import { latch } from "../support/world.ts";
 
 const { replies, agent } = cast();

@@ -4,9 +4,10 @@ import { promisify } from "node:util";
 import { describe, expect, test } from "vitest";
 import { apiClient } from "../support/api.ts";
 import { ORG, testEnv } from "../support/app.ts";
-import { byTurn, eventually, startInspectedApp } from "../support/durability.ts";
+import { byTurn, startInspectedApp } from "../support/durability.ts";
 import { runPawl, scratch, spawnIngress, spawnPawl, spawnWorker } from "../support/processes.ts";
 import { asks, callsTool, completes } from "../support/replies.ts";
+import { eventually } from "../support/waiting.ts";
 import { fails, startWorld } from "../support/world.ts";
 
 const withKey = (url: string, key: string) => apiClient(url, { authorization: `Bearer ${key.trim()}` });

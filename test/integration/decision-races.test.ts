@@ -2,11 +2,12 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, inject, test } from "vitest";
 import { startTestApp } from "../support/app.ts";
 import { startInspectedApp } from "../support/durability.ts";
-import { asScripted, byEmail, mailbox, newAddress, pauseOn, soon, visit } from "../support/mail.ts";
+import { asScripted, byEmail, mailbox, newAddress, pauseOn, visit } from "../support/mail.ts";
 import { appends, startMongoProxy } from "../support/mongo-proxy.ts";
 import { callsTool } from "../support/replies.ts";
 import { sharedApp } from "../support/scenes.ts";
 import { inSlack, sharedSlack } from "../support/slack.ts";
+import { soon } from "../support/waiting.ts";
 import { latch } from "../support/world.ts";
 
 const mail = mailbox();

@@ -1,14 +1,13 @@
 import { describe, expect, inject, test } from "vitest";
 import { apiClient } from "../support/api.ts";
 import { startTestApp } from "../support/app.ts";
-import { eventually, startInspectedApp } from "../support/durability.ts";
+import { startInspectedApp } from "../support/durability.ts";
 import {
   asScripted,
   byEmail,
   mailbox,
   newAddress,
   pauseOn,
-  soon,
   startScene,
   startSmtpProxy,
   visit,
@@ -19,6 +18,7 @@ import { answers, callsTool } from "../support/replies.ts";
 import { expectRefusal, pagesOf } from "../support/scenes.ts";
 import { startMailpit } from "../support/stores.ts";
 import type { Wire } from "../support/valid-history.ts";
+import { eventually, soon } from "../support/waiting.ts";
 import { latch } from "../support/world.ts";
 
 const mail = mailbox();

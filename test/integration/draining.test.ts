@@ -1,10 +1,11 @@
 import { describe, expect, test } from "vitest";
 import { apiClient } from "../support/api.ts";
 import { ORG } from "../support/app.ts";
-import { byTurn, eventually, hangs, startInspectedApp } from "../support/durability.ts";
+import { byTurn, hangs, startInspectedApp } from "../support/durability.ts";
 import { spawnIngress, spawnWorker } from "../support/processes.ts";
 import { callsTool, completes } from "../support/replies.ts";
 import { startRedis } from "../support/stores.ts";
+import { eventually } from "../support/waiting.ts";
 import { latch } from "../support/world.ts";
 
 const chargesOnce = byTurn(callsTool("charge"), completes("Charged."));

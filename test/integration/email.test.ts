@@ -2,10 +2,11 @@ import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { apiClient } from "../support/api.ts";
 import { startTestApp, testEnv } from "../support/app.ts";
-import { asScripted, byEmail, mailbox, newAddress, pauseOn, soon, visit } from "../support/mail.ts";
+import { asScripted, byEmail, mailbox, newAddress, pauseOn, visit } from "../support/mail.ts";
 import { scratch, spawnPawl } from "../support/processes.ts";
 import { asks, callsTool, says, toolCall } from "../support/replies.ts";
 import { eachRun, expectRefusal, reactDefinition, sharedApp } from "../support/scenes.ts";
+import { soon } from "../support/waiting.ts";
 import { startWorld } from "../support/world.ts";
 
 const mail = mailbox();

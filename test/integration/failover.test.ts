@@ -3,9 +3,10 @@ import { expect, inject, test } from "vitest";
 import { openStore } from "../../shared/store/store.ts";
 import { startTestApp } from "../support/app.ts";
 import { makeCertificates, startReplicaSet, startSentinel } from "../support/clusters.ts";
-import { byTurn, eventually, objectiveOf } from "../support/durability.ts";
+import { byTurn } from "../support/durability.ts";
 import { asks, callsTool, completes } from "../support/replies.ts";
-import { latch } from "../support/world.ts";
+import { eventually } from "../support/waiting.ts";
+import { latch, objectiveOf } from "../support/world.ts";
 
 const certificates = await makeCertificates();
 const RUNS = 10;

@@ -2,10 +2,11 @@ import { describe, expect, test } from "vitest";
 import { Links } from "../../shared/secrets/links.ts";
 import { apiClient } from "../support/api.ts";
 import { startTestApp } from "../support/app.ts";
-import { asScripted, mailbox, pauseOn, soon, startScene, visit } from "../support/mail.ts";
+import { asScripted, mailbox, pauseOn, startScene, visit } from "../support/mail.ts";
 import { asks, callsTool } from "../support/replies.ts";
 import { sharedApp } from "../support/scenes.ts";
 import { inSlack, sharedSlack } from "../support/slack.ts";
+import { soon } from "../support/waiting.ts";
 
 const mail = mailbox();
 const slack = await sharedSlack();

@@ -7,12 +7,13 @@ import { startWorker } from "../../services/worker/start.ts";
 import type { Metrics } from "../../shared/observe/metrics.ts";
 import { startMonitor } from "../../shared/observe/monitor.ts";
 import { apiClient } from "../support/api.ts";
-import { byTurn, eventually, type InspectedApp, objectiveOf, startInspectedApp } from "../support/durability.ts";
+import { byTurn, type InspectedApp, startInspectedApp } from "../support/durability.ts";
 import { scratch, spawnWorker } from "../support/processes.ts";
 import { operationsOf } from "../support/profile.ts";
 import { answers, asks, callsTool } from "../support/replies.ts";
 import { startRedis } from "../support/stores.ts";
-import { fails, latch } from "../support/world.ts";
+import { eventually } from "../support/waiting.ts";
+import { fails, latch, objectiveOf } from "../support/world.ts";
 
 const SCRIPTS = { call: byTurn(callsTool("lookup"), answers("Done.")), ask: byTurn(asks("Go on?")), fail: fails(401) };
 

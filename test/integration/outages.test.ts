@@ -3,12 +3,13 @@ import { describe, expect, inject, test } from "vitest";
 import { isStoreError } from "../../shared/store/mongo.ts";
 import { apiClient } from "../support/api.ts";
 import { ORG } from "../support/app.ts";
-import { byTurn, eventually, objectiveOf, startInspectedApp, turnOf } from "../support/durability.ts";
+import { byTurn, startInspectedApp } from "../support/durability.ts";
 import { startMongoProxy } from "../support/mongo-proxy.ts";
 import { spawnIngress, spawnPawl, spawnWorker } from "../support/processes.ts";
 import { asks, callsTool, completes } from "../support/replies.ts";
 import { startMongo, startRedis } from "../support/stores.ts";
-import { latch } from "../support/world.ts";
+import { eventually } from "../support/waiting.ts";
+import { latch, objectiveOf, turnOf } from "../support/world.ts";
 
 async function behindProxy(fault: "cut" | "freeze") {
   const proxy = await startMongoProxy(inject("mongoUrl"));

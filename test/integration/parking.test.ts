@@ -1,7 +1,8 @@
 import { describe, expect, test } from "vitest";
-import { byTurn, eventually, objectiveOf, startInspectedApp, turnOf } from "../support/durability.ts";
+import { byTurn, startInspectedApp } from "../support/durability.ts";
 import { asks, callsTool, completes } from "../support/replies.ts";
-import { fails } from "../support/world.ts";
+import { eventually } from "../support/waiting.ts";
+import { fails, objectiveOf, turnOf } from "../support/world.ts";
 
 const asksFirst = byTurn(asks("Go on?"), completes("Done."));
 const oneSlot = { PAWL_CONCURRENCY: "1" };

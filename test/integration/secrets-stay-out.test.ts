@@ -3,10 +3,11 @@ import mongoose from "mongoose";
 import { expect, test } from "vitest";
 import { LIMITS } from "../../shared/limits.ts";
 import { startTestApp, type TestApp } from "../support/app.ts";
-import { byEmail, mailbox, newAddress, soon, visit } from "../support/mail.ts";
+import { byEmail, mailbox, newAddress, visit } from "../support/mail.ts";
 import { answers, callsTool, callsTools, toolCall } from "../support/replies.ts";
 import { toldToModel, withKey } from "../support/scenes.ts";
 import { inSlack, startSlack } from "../support/slack.ts";
+import { soon } from "../support/waiting.ts";
 import { fails } from "../support/world.ts";
 
 const MARKER = "MARKER4f9c2e71";

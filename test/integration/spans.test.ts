@@ -1,12 +1,13 @@
 import { afterAll, afterEach, beforeEach, expect, test, vi } from "vitest";
 import { traceIdOf } from "../../shared/observe/gen-ai.ts";
 import { startTestApp, type TestApp } from "../support/app.ts";
-import { byTurn, eventually, firstThen, objectiveOf } from "../support/durability.ts";
+import { byTurn, firstThen } from "../support/durability.ts";
 import { startCollector } from "../support/otlp.ts";
 import { spawnWorker } from "../support/processes.ts";
 import { answers, asks, callsTool, completes } from "../support/replies.ts";
 import { reactDefinition, sharedApp } from "../support/scenes.ts";
-import { fails, type Responder, startWorld } from "../support/world.ts";
+import { eventually } from "../support/waiting.ts";
+import { fails, objectiveOf, type Responder, startWorld } from "../support/world.ts";
 
 const collector = await startCollector();
 afterAll(collector[Symbol.asyncDispose]);

@@ -1,10 +1,12 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, inject, test, vi } from "vitest";
-import { byTurn, databaseOn, eventually, firstThen, startInspectedApp } from "../support/durability.ts";
+import { databaseOn } from "../support/databases.ts";
+import { byTurn, firstThen, startInspectedApp } from "../support/durability.ts";
 import { startMongoProxy } from "../support/mongo-proxy.ts";
 import { spawnWorker } from "../support/processes.ts";
 import { callsTool, completes } from "../support/replies.ts";
 import { startRedis } from "../support/stores.ts";
+import { eventually } from "../support/waiting.ts";
 import { latch } from "../support/world.ts";
 
 const chargesOnce = byTurn(callsTool("charge"), completes("Charged."));

@@ -10,12 +10,13 @@ import { LEDGER_END, MODEL_KEY, PAWL_SECRET, PAY_KEY, pointAtWorld, replies, SKI
 import { type Api, apiClient } from "../support/api.ts";
 import { startTestApp, type TestApp } from "../support/app.ts";
 import { batchWhen, resultsOf } from "../support/batches.ts";
-import { databaseOn } from "../support/durability.ts";
+import { databaseOn } from "../support/databases.ts";
 import { callsTo, childrenOf, execute, promptsOf, toldTo } from "../support/family.ts";
-import { mailbox, soon, visit } from "../support/mail.ts";
+import { mailbox, visit } from "../support/mail.ts";
 import { expectRefusal } from "../support/scenes.ts";
 import { SENDERS } from "../support/senders.ts";
 import { type Slack, startSlack } from "../support/slack.ts";
+import { soon } from "../support/waiting.ts";
 
 const DAY_MS = 86_400_000;
 

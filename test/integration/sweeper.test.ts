@@ -2,10 +2,11 @@ import { describe, expect, test } from "vitest";
 import { Sweeper } from "../../services/worker/rounds/sweeper.ts";
 import { cancel, decide, retry } from "../../shared/run/commands.ts";
 import { Journal } from "../../shared/runtime/journal.ts";
-import { byTurn, eventually, type InspectedApp, startInspectedApp } from "../support/durability.ts";
+import { byTurn, type InspectedApp, startInspectedApp } from "../support/durability.ts";
 import { costOf } from "../support/profile.ts";
 import { asks, completes } from "../support/replies.ts";
 import { startRedis } from "../support/stores.ts";
+import { eventually } from "../support/waiting.ts";
 import { fails } from "../support/world.ts";
 
 const actor = { by: "local", channel: "api" } as const;

@@ -1,10 +1,12 @@
 import { randomUUID } from "node:crypto";
 import { describe, expect, test, vi } from "vitest";
 import { fireSchedules } from "../../services/worker/rounds/scheduler.ts";
-import { eventually, objectiveOf, startInspectedApp } from "../support/durability.ts";
+import { startInspectedApp } from "../support/durability.ts";
 import { operationsOf } from "../support/profile.ts";
 import { answers } from "../support/replies.ts";
 import { eachRun, expectRefusal, reactDefinition, sharedApp } from "../support/scenes.ts";
+import { eventually } from "../support/waiting.ts";
+import { objectiveOf } from "../support/world.ts";
 
 const HOUR = 3_600_000;
 const iso = (time) => new Date(time).toISOString();

@@ -6,18 +6,12 @@ import { Journal } from "../../shared/runtime/journal.ts";
 import { settle } from "../../shared/runtime/settle.ts";
 import { Cipher } from "../../shared/secrets/cipher.ts";
 import { apiClient } from "../support/api.ts";
-import {
-  eventually,
-  firstThen,
-  type InspectedApp,
-  objectiveOf,
-  startInspectedApp,
-  turnOf,
-} from "../support/durability.ts";
+import { firstThen, type InspectedApp, startInspectedApp } from "../support/durability.ts";
 import { operationsOf } from "../support/profile.ts";
 import { answers, asks } from "../support/replies.ts";
 import { expectRefusal } from "../support/scenes.ts";
-import { fails, latch, type Responder, startWorld } from "../support/world.ts";
+import { eventually } from "../support/waiting.ts";
+import { fails, latch, objectiveOf, type Responder, startWorld, turnOf } from "../support/world.ts";
 
 const EVENTS = ["run.completed", "run.failed", "run.cancelled", "approval.requested", "approval.resolved"];
 const SECRET = `whsec_${btoa("twenty-four bytes of key")}`;

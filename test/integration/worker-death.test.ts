@@ -1,10 +1,11 @@
 import { describe, expect, test } from "vitest";
 import type { Event } from "../support/api.ts";
-import { byTurn, eventually, firstThen, hangs, objectiveOf, startInspectedApp, turnOf } from "../support/durability.ts";
+import { byTurn, firstThen, hangs, startInspectedApp } from "../support/durability.ts";
 import { spawnPawl, spawnWorker } from "../support/processes.ts";
 import { callsTool, callsTools, completes, toolCall } from "../support/replies.ts";
 import { startRedis } from "../support/stores.ts";
-import { latch } from "../support/world.ts";
+import { eventually } from "../support/waiting.ts";
+import { latch, objectiveOf, turnOf } from "../support/world.ts";
 
 describe.concurrent("after kill -9 of a worker", () => {
   test("and a flush of Redis, each of 120 runs completes or asks, and nothing is done twice", async () => {

@@ -6,10 +6,7 @@ import { QUEUE_NAME } from "../../shared/queue/jobs.ts";
 import { startTestApp } from "./app.ts";
 import { databaseOn, newDatabaseName } from "./databases.ts";
 import type { Wire } from "./valid-history.ts";
-import { objectiveOf, type Responder, type Script, turnOf } from "./world.ts";
-
-export { eventually } from "./waiting.ts";
-export { databaseOn, objectiveOf, turnOf };
+import { type Responder, type Script, turnOf } from "./world.ts";
 
 /** A model that goes by the conversation, so it serves any number of runs and may be asked the same thing again. */
 export function byTurn(...replies: (object | Responder)[]): Responder {

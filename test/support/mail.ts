@@ -13,8 +13,6 @@ export const newAddress = (name = "finance") => `${name}.${randomUUID().slice(0,
 
 export const byEmail = (...to: string[]) => [{ type: "email", to }];
 
-export { soon };
-
 /** What a Mailpit has received, as a mail program would decode it. */
 export function mailbox({ url, apiUrl } = inject("mailpit")) {
   const get = async (path: string): Promise<Wire> => (await fetch(`${apiUrl}/api/v1/${path}`)).json();
