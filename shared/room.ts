@@ -64,11 +64,16 @@ export class Room {
     return others === 0 || free >= (own === 0 ? 0 : own + size);
   }
 
+  /** Owners take turns. Nobody passes one who has nothing yet, or small pieces could keep a large one out for ever. */
   #admitWaiters(): void {
     for (const [owner, line] of this.#lines) {
-      for (let share = this.share(owner); line[0] && share.resize(line[0].size); share = this.share(owner))
+      for (let share = this.share(owner); line[0] && share.resize(line[0].size); share = this.share(owner)) {
         line.shift()?.admit(share);
-      if (line.length === 0) this.#lines.delete(owner);
+        this.#lines.delete(owner);
+      }
+      // If any of it got in, the rest goes to the back.
+      if (line.length > 0) this.#lines.set(owner, line);
+      if (!this.#usedBy.has(owner)) return;
     }
   }
 }

@@ -81,3 +81,19 @@ test("all who wait for a room get in, each owner's in order, and never more than
   });
   await fc.assert(property, { seed: 1, numRuns: 100 });
 });
+
+test.each([
+  ["a backlog of pieces that each fill it", 100, 1],
+  ["small pieces that never leave it empty", 10, 95],
+])("an owner is not kept out of a room by another's %s", async (_, theirs, ours) => {
+  const [room, inside, order] = [new Room(100), [], []];
+  const visit = (owner, size) =>
+    room.waitFor(owner, size).then((share) => {
+      inside.push(share);
+      order.push(owner);
+    });
+  for (let n = 0; n < 20; n++) void visit("busy", theirs);
+  void visit("other", ours);
+  while (order.length <= 20) await setImmediate().then(() => inside.shift().leave());
+  expect(order.indexOf("other")).toBeLessThan(10);
+});
