@@ -45,6 +45,7 @@ export class Watchers {
       share.leave();
       this.#countPlaces(org, -1);
     };
+    if (!response.socket) closeWithConnection(response);
     if (response.destroyed) leave();
     else response.once("close", leave);
     return { response, holds: (size) => response.destroyed || share.resize(own + size) };
@@ -105,6 +106,15 @@ export class Watchers {
   #nudgeAll(): void {
     for (const runId of this.#nudges.keys()) this.#nudge(runId);
   }
+}
+
+/** Node 20 never closes a response that was still pipelined behind another when their connection went. */
+function closeWithConnection(response: ServerResponse): void {
+  const { socket } = response.req;
+  const close = (): void => void (response.destroyed || response.destroy().emit("close"));
+  if (socket.destroyed) close();
+  else socket.once("close", close);
+  response.once("close", () => socket.off("close", close));
 }
 
 function tooManyOpen(reason: string): Refusal {

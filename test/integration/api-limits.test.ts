@@ -1,5 +1,6 @@
 import { once } from "node:events";
 import { request } from "node:http";
+import { connect } from "node:net";
 import { json } from "node:stream/consumers";
 import { gzipSync } from "node:zlib";
 import { beforeAll, describe, expect, onTestFinished, test } from "vitest";
@@ -116,6 +117,19 @@ describe("with the default rate", () => {
     await streams.pop().body.cancel();
     await expect.poll(async () => (await app.send("POST", `${EXECUTE}?wait=0.01`, {})).status).toBe(202);
     await streams.pop().body.cancel();
+  });
+
+  test("a stream that was pipelined behind another frees its place when their connection closes", async () => {
+    const { heldRequests } = LIMITS;
+    onTestFinished(() => void Object.assign(LIMITS, { heldRequests }));
+    const runId = await app.submit("job");
+    const { host, hostname, port } = new URL(app.url);
+    const socket = connect(Number(port), hostname);
+    socket.write(`GET /runs/${runId}/events HTTP/1.1\r\nhost: ${host}\r\nx-org-id: ${ORG}\r\n\r\n`.repeat(2));
+    await once(socket, "data");
+    socket.destroy();
+    Object.assign(LIMITS, { heldRequests: 1 });
+    await expect.poll(async () => (await app.send("POST", `${EXECUTE}?wait=0.01`, {})).status).toBe(202);
   });
 
   test.each([
