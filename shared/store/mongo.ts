@@ -82,7 +82,7 @@ export async function persist<T>(patienceMs: number, operation: () => Promise<T>
   }
 }
 
-export class NewerFormat extends Refusal {
+class NewerFormat extends Refusal {
   constructor(id: string, format: number) {
     super("unavailable", `${id} is stored in format ${format}, and this Pawl reads up to ${FORMAT}: upgrade it.`);
   }

@@ -43,7 +43,7 @@ const partsOf = (value: Wire): [string, Wire][] =>
   isObject(value) || Array.isArray(value) ? Object.entries(value) : [];
 
 /** Each value in the tree, with the way to it. */
-export function placesIn(value: Wire, path: string[] = []): { path: string[]; value: Wire }[] {
+function placesIn(value: Wire, path: string[] = []): { path: string[]; value: Wire }[] {
   return [...partsOf(value).flatMap(([key, inner]) => placesIn(inner, [...path, key])), { path, value }];
 }
 

@@ -11,7 +11,7 @@ export function nodesIn(value: Wire): Wire[] {
 }
 
 /** Every text that Slack would show, as it was sent. */
-export const textsIn = (value: Wire): string[] =>
+const textsIn = (value: Wire): string[] =>
   nodesIn(value).flatMap(({ text, initial_value }) => [text, initial_value].filter((one) => typeof one === "string"));
 
 /** What Slack would take for a mention or a link. */

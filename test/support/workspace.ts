@@ -12,7 +12,7 @@ import { type Responder, type Script, turnOf } from "./world.ts";
 /** An objective for `obedient`. Each turn is a list of calls, each `[name, arguments]`. */
 export const orders = (...turns: [string, object][][]) => JSON.stringify(turns);
 
-export const obedient: Responder = (request) => {
+const obedient: Responder = (request) => {
   const asked = request.body.messages.find(({ role }: Wire) => role === "user").content;
   const calls = asked.startsWith("[") ? JSON.parse(asked)[turnOf(request)] : undefined;
   return calls ? callsTools(...calls.map(([name, args]: Wire) => toolCall(name, args))) : answers("Done.");

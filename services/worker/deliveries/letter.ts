@@ -27,7 +27,7 @@ export async function writeLetter(
   runtime: Runtime,
   { _id: id, org, runId }: DeliveryDocument,
 ): Promise<Letter | Attempted> {
-  const run = runId ? (await Journal.open(runtime, runId, org, {}))?.run : undefined;
+  const run = runId ? (await Journal.open(runtime, runId, org))?.run : undefined;
   const notice = run && noticeOf(run, splitGlobalId(id).id);
   if (!notice || isMoot(notice, Date.now())) return { status: "skipped" };
 
