@@ -75,7 +75,7 @@ export class Watchers {
     response.once("close", nudge).on("drain", nudge);
     // A run that has ended grows no more, and all of it must be told.
     const hasRoom = (): boolean => holds(journal.size) || journal.run.outcome !== undefined;
-    const timeUp = until === undefined ? undefined : setTimeout(nudge, until - Date.now() + 1);
+    const timeUp = until === undefined ? undefined : setTimeout(nudge, Math.max(until - Date.now(), 0) + 1);
 
     try {
       yield;

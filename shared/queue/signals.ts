@@ -27,6 +27,7 @@ export class Signals {
   readonly #publisher: Redis;
   readonly #subscriber: Redis;
   readonly #prefix: string;
+  readonly #hearers = new Map<string, ((message: string) => void)[]>();
   readonly #changedRuns = new Set<string>();
   #gathering: NodeJS.Timeout | undefined;
 
@@ -34,6 +35,9 @@ export class Signals {
     this.#publisher = publisher;
     this.#subscriber = connect(place, PATIENT);
     this.#prefix = place.prefix;
+    this.#subscriber.on("message", (channel, message) => {
+      for (const hear of this.#hearers.get(channel) ?? []) hear(message);
+    });
   }
 
   listen(topic: Topic, hear: (id: string) => void): void {
@@ -58,9 +62,7 @@ export class Signals {
 
   #subscribe(topic: Topic | "deltas", hear: (message: string) => void): void {
     const channel = `${this.#prefix}:${topic}`;
-    this.#subscriber.on("message", (from, message) => {
-      if (from === channel) hear(message);
-    });
+    this.#hearers.set(channel, [...(this.#hearers.get(channel) ?? []), hear]);
     this.#subscriber.subscribe(channel).catch(() => {});
   }
 

@@ -103,7 +103,7 @@ describe.concurrent("a decision that is on its way", () => {
     const deciding = own.send("POST", `/approvals/${id}`, { approved: true });
     await decision.held;
     // The worker must find the approval overdue and still open, and then lose.
-    await sleep(Date.parse(expires_at) - Date.now());
+    await sleep(Math.max(Date.parse(expires_at) - Date.now(), 0));
     const expiry = hold(proxy, "expired");
     await own.addWorker();
     await expiry.held;

@@ -59,7 +59,7 @@ describe.concurrent("a PbotApproval", () => {
   });
 
   test("whose comment grows too long to store fails with that cause", async () => {
-    const run = await play([review("{{input.text}}".repeat(200))], { text: "x".repeat(100_000) });
+    const run = await play([review("{{input.text}}".repeat(50))], { text: "x".repeat(100_000) });
     expect(run.error).toMatchObject({ code: "step_failed", message: expect.stringContaining("comment") });
   });
 });

@@ -51,7 +51,7 @@ export class ToolThread {
     const id = ++this.#calls;
     const claim = newClaim();
     return new Promise((resolve) => {
-      const timer = setTimeout(() => this.#expire(id), request.deadline - Date.now());
+      const timer = setTimeout(() => this.#expire(id), Math.max(request.deadline - Date.now(), 0));
       this.#pending.set(id, { claim, timer, resolve });
       // A load that fails stops the thread, which ends the call.
       this.loaded.then(
