@@ -47,7 +47,9 @@ export function parseJson(text: string, maxNesting: number = LIMITS.nesting): Js
   } catch (error) {
     if (!(error instanceof RangeError)) throw error;
   }
-  throw new SyntaxError(`It is nested more than ${maxNesting} levels deep`);
+  throw new SyntaxError(
+    `It is nested more than ${maxNesting} levels deep: flatten it, or give the deep part as a string`,
+  );
 }
 
 /** Like `parseJson`, but a key that is given twice with different values is an error and not a guess. */

@@ -60,7 +60,8 @@ function receive(request: IncomingMessage, share: Share): Promise<Buffer> {
     }
 
     source.on("data", take).on("end", () => resolve(Buffer.concat(chunks.splice(0))));
-    for (const stream of new Set([request, source])) stream.on("error", (error) => giveUp(unreadable(error)));
+    request.on("error", (error) => giveUp(unreadable(error)));
+    if (source !== request) source.on("error", (error) => giveUp(damaged(error)));
   });
 }
 
@@ -73,6 +74,12 @@ function unpacked(request: IncomingMessage): Readable {
 
 const unreadable = (error: unknown): Refusal =>
   invalid({ field: "body", message: `could not be read: ${messageOf(error)}` });
+
+const damaged = (error: unknown): Refusal =>
+  invalid({
+    field: "body",
+    message: `could not be unpacked (${messageOf(error)}): send it whole, and with Content-Encoding only if it is compressed`,
+  });
 
 const tooLarge = (): Refusal =>
   new Refusal("too_large", `body: is over the limit of ${LIMITS.requestBytes} bytes: send less, or a link`);
@@ -95,7 +102,10 @@ export function textOf({ bytes }: Body, request: IncomingMessage): string {
   }
 }
 
+const isGzip = ({ bytes }: Body): boolean => bytes[0] === 0x1f && bytes[1] === 0x8b;
+
 export function jsonOf(body: Body, request: IncomingMessage): Json {
+  if (isGzip(body)) throw invalid({ field: "body", message: "is compressed: send it with Content-Encoding: gzip" });
   const text = textOf(body, request);
   try {
     return parseUnambiguous(text || "{}");

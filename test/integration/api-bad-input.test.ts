@@ -267,7 +267,7 @@ test.each([
   ["ambiguous", '{"cents": 5, "cents": 500}', 400, "cents"],
   ["a list", "[]", 400, "body:"],
   ["null", "null", 400, "body:"],
-  ["nested without end", "[".repeat(100_000) + "]".repeat(100_000), 400, "body: .*nested"],
+  ["nested without end", "[".repeat(100_000) + "]".repeat(100_000), 400, "body: .*nested .*flatten it"],
   ["oversized", JSON.stringify({ text: "a".repeat(LIMITS.requestBytes) }), 413, `body: .*${LIMITS.requestBytes}`],
 ])("a body that is %s is refused", async (_, body, status, says) => {
   for (const path of [EXECUTE, "/actions", "/v1/agents/refunds/run", "/triggers", "/webhooks", "/apply"])

@@ -156,12 +156,14 @@ describe("with the default rate", () => {
       expect((await app.status(run_id)).input).toEqual({ name: "Zoë" });
     }
     for (const [naming, more] of [
-      ["body: could not be read", { "content-encoding": "gzip" }],
+      ["body: could not be unpacked .* Content-Encoding only if", { "content-encoding": "gzip" }],
       ["Content-Encoding:", { "content-encoding": "zip" }],
       ["Content-Type:", { "content-type": "text/plain; charset=runes" }],
     ]) {
-      expectRefusal(await app.send("POST", EXECUTE, text, more), 400, naming);
+      expectRefusal(await app.send("POST", EXECUTE, text, more), 400, new RegExp(naming));
     }
+    const unlabelled = await post(gzipSync(text), {});
+    expectRefusal({ status: unlabelled.status, body: await unlabelled.json() }, 400, "with Content-Encoding: gzip");
   });
 
   test("a run with a heavy input is stepped, followed and read like any other, and is nobody else's", async () => {
