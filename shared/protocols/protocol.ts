@@ -1,6 +1,7 @@
 import type { JsonObject } from "../json.ts";
 
-export type Api = "chat" | "responses";
+export const APIS = ["chat", "responses"] as const;
+export type Api = (typeof APIS)[number];
 
 export interface ToolSpec {
   name: string;

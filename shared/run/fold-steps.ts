@@ -32,7 +32,7 @@ function begin(step: Exclude<Step, EndStep>, frame: Frame, now: number): Activit
   const begun = { id, frame, scope: { ...inherited, ...outputs, now: isoTime(now) }, startedAt: now, approvals: [] };
   if (step.type === "foreach")
     return { type: step.type, step, ...begun, items: [], results: [], failures: 0, frames: new Set() };
-  if (step.type !== "agent") return { type: step.type, step, ...begun } as Activity;
+  if (step.type !== "agent") return { type: step.type, step: step satisfies Activity["step"], ...begun } as Activity;
   return {
     type: step.type,
     step,

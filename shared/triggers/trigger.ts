@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { LIMITS } from "../limits.ts";
 import { conditionOver } from "../workflow/condition.ts";
-import { jsonObject, name, unsupportedChoice } from "../workflow/fields.ts";
+import { jsonObject, name, unknownKind } from "../workflow/fields.ts";
 
 const common = {
   name: name.optional().describe("Made up if left out."),
@@ -32,11 +32,7 @@ export const scheduleTrigger = z.strictObject({
   input: jsonObject.default({}),
 });
 
-export const triggerSchema = z.discriminatedUnion(
-  "type",
-  [webhookTrigger, scheduleTrigger],
-  unsupportedChoice("type", ["webhook", "schedule"]),
-);
+export const triggerSchema = z.discriminatedUnion("type", [webhookTrigger, scheduleTrigger], unknownKind);
 
 export type Trigger = z.output<typeof triggerSchema>;
 export type WebhookTrigger = z.output<typeof webhookTrigger>;

@@ -12,7 +12,7 @@ import {
   someText,
   temperature,
   timeoutMs,
-  unsupportedChoice,
+  unknownKind,
 } from "./fields.ts";
 import { filesSettings } from "./files/operations.ts";
 
@@ -106,7 +106,6 @@ export const filesAction = z.strictObject({
 /** A tool in the operator's own code. Workers declare it, and no organisation can define one. */
 export const codeActionSchema = z.strictObject({ ...common, kind: z.literal("code") });
 
-const unknownKind = unsupportedChoice("kind", ["http", "llm", "web_search", "files", "mcp"]);
 const nameless = { action_name: true } as const;
 
 export const actionSchema = z.discriminatedUnion(

@@ -2,7 +2,7 @@ import { z } from "zod";
 import { isObject, type JsonObject } from "../json.ts";
 import { LIMITS } from "../limits.ts";
 import { conditionOver, evaluate } from "./condition.ts";
-import { unsupportedChoice } from "./fields.ts";
+import { unknownKind } from "./fields.ts";
 import { describeForm, type Form, hasForm } from "./recipients.ts";
 import { referencesIn, SCOPE_ROOTS } from "./references.ts";
 import { rootOf } from "./template.ts";
@@ -33,7 +33,7 @@ const channel = z.discriminatedUnion(
       approvers: z.union([z.literal("anyone"), recipients("user")], 'must be a list of Slack user ids, or "anyone"'),
     }),
   ],
-  unsupportedChoice("type", ["email", "slack"]),
+  unknownKind,
 );
 
 const channels = z.array(channel).max(LIMITS.channels);

@@ -38,9 +38,10 @@ export function only<const Value extends string | boolean>(value: Value): z.ZodL
 }
 
 /** Words a union's refusal of a kind that it lacks. */
-export function unsupportedChoice(field: string, choices: string[]): { error: z.core.$ZodErrorMap } {
-  return { error: ({ input }) => (isObject(input) ? unsupported(input[field], choices) : undefined) };
-}
+export const unknownKind: { error: z.core.$ZodErrorMap } = {
+  error: ({ input, discriminator, options }) =>
+    isObject(input) ? unsupported(input[discriminator as string], options as unknown[]) : undefined,
+};
 
 export function unsupported(given: unknown, choices: readonly unknown[]): string {
   const advice = `use ${choices.map((choice) => JSON.stringify(choice)).join(" or ")}`;

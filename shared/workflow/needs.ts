@@ -44,7 +44,8 @@ function expandedFields(step: Step): [field: string, value: Json | undefined][] 
       ];
     case "foreach":
       return [["items_path", step.items]];
-    default:
+    case "branch":
+    case "end":
       return [];
   }
 }

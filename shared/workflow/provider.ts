@@ -1,5 +1,6 @@
 import { z } from "zod";
 import type { Problem } from "../errors.ts";
+import { APIS } from "../protocols/protocol.ts";
 import { apiKey, baseUrl, json, modelName, name, timeoutMs } from "./fields.ts";
 
 export const DEFAULT_PROVIDER = "default";
@@ -28,7 +29,7 @@ const perMinute = z.int().min(1).optional().describe("Across all workers. Calls 
 
 export const providerSchema = z.strictObject({
   name,
-  api: z.enum(["chat", "responses", "script"]).optional(),
+  api: z.enum([...APIS, "script"]).optional(),
   base_url: baseUrl.optional(),
   api_key: apiKey,
   aliases: z.record(modelName, modelName).optional(),

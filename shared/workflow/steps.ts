@@ -2,17 +2,7 @@ import { z } from "zod";
 import { LIMITS } from "../limits.ts";
 import { pauseSchema } from "./approval.ts";
 import { conditionSchema } from "./condition.ts";
-import {
-  json,
-  jsonObject,
-  maxTokens,
-  modelName,
-  name,
-  only,
-  temperature,
-  timeoutMs,
-  unsupportedChoice,
-} from "./fields.ts";
+import { json, jsonObject, maxTokens, modelName, name, only, temperature, timeoutMs, unknownKind } from "./fields.ts";
 import { SCOPE_ROOTS } from "./references.ts";
 
 export const outputKey = name.refine(
@@ -39,7 +29,7 @@ const toolReference = z.discriminatedUnion(
       bind: z.never("has no use, since a skill takes no arguments: remove it").optional(),
     }),
   ],
-  unsupportedChoice("type", ["action", "workflow", "skill"]),
+  unknownKind,
 );
 
 export type ToolReference = z.output<typeof toolReference>;
@@ -140,7 +130,7 @@ const common = {
 const loopProperties = z.discriminatedUnion(
   "mode",
   [reactProperties, loopSettings.extend({ mode: z.literal("foreach"), actions_to_execute: stepList })],
-  unsupportedChoice("mode", ["react", "foreach"]),
+  unknownKind,
 );
 
 const actionStep = z

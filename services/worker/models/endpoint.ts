@@ -71,7 +71,7 @@ function createEndpoint(
       sentKey,
       isOperators ? context.dispatchers.trusted : context.dispatchers.guardedFor(org),
     ),
-    api: provider.api === "chat" || provider.api === "responses" ? provider.api : isOpenAi ? "responses" : "chat",
+    api: provider.api && provider.api !== "script" ? provider.api : isOpenAi ? "responses" : "chat",
     isOpenAi,
     isShared,
     timeoutMs: provider.timeout_ms ?? DEFAULT_MODEL_TIMEOUT_MS,

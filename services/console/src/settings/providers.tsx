@@ -9,11 +9,11 @@ import { TRIAL_TAG, TrialButton, TrialDialog } from "./trial.tsx";
 
 type Provider = Reply<typeof api.providers.get>;
 
-const APIS: Option[] = [
-  ["chat", "Chat Completions"],
-  ["responses", "Responses"],
-  ["script", "A script of replies, with no network"],
-];
+const APIS: Option[] = Object.entries({
+  chat: "Chat Completions",
+  responses: "Responses",
+  script: "A script of replies, with no network",
+} satisfies Record<NonNullable<Provider["api"]>, string>);
 
 export function Providers(): ReactNode {
   return (
