@@ -73,6 +73,14 @@ describe("a run with a previous_run_id", () => {
     expect(await Promise.all(rebuilt)).toEqual(app.world.modelRequests.slice(-6).map(({ body }) => body));
   });
 
+  test("is sent a long conversation in order", async () => {
+    const workflow = await chatbot();
+    const numbers = Array.from({ length: 20 }, (_, n) => `${n}`);
+    let previous: Wire;
+    for (const n of numbers) previous = await say(workflow, n, previous, answers(`Got ${n}.`));
+    expect(transcript()).toEqual(numbers.flatMap((n) => [`user: ${n}`, `assistant: Got ${n}.`]).slice(0, -1));
+  });
+
   test("is sent whole turns under Responses too, and may change protocol on the way", async () => {
     const byChat = await chatbot({}, "look");
     const byResponses = await chatbot(await labProvider(app, { api: "responses" }), "look");
