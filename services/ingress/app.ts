@@ -69,8 +69,8 @@ function refuseUnknownRoute({ method, path }: Request): never {
 }
 
 const NO_QUERY = z.strictObject({});
-/** Whose body it is until a signature says more. No organisation has this id. */
-const KEYLESS = "";
+/** Whose body it is until a signature says more, so that one stranger's uploads leave room for others' webhooks. */
+const senderOf = ({ socket }: Request): string => `from ${socket.remoteAddress}`;
 
 function serve(context: IngressContext, route: Route, handler: AnyHandler): RequestHandler {
   const hasBody = route.body ?? route.form ?? route.signed;
@@ -80,7 +80,7 @@ function serve(context: IngressContext, route: Route, handler: AnyHandler): Requ
     const query = (caller || route.query) && check(route.query ?? NO_QUERY, request.query, "query");
     const stay = new Stay(context.heavyWork);
     try {
-      const sent = hasBody ? await context.bodies.read(request, caller?.org ?? KEYLESS, stay) : NO_BODY;
+      const sent = hasBody ? await context.bodies.read(request, caller?.org ?? senderOf(request), stay) : NO_BODY;
       const written = route.body && jsonOf(sent, request);
       const body = route.body ? check(route.body, written, "body") : route.form ? textOf(sent, request) : sent.bytes;
 

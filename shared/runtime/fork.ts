@@ -63,7 +63,9 @@ export async function acceptFork(runtime: Runtime, fork: Fork): Promise<string> 
     return id;
   }
   if (await earlierFork(runtime, fork)) return id;
-  throw isReserved ? new Refusal("unavailable", "Copying the run took too long: try again.") : keyWasUsed(id);
+  throw isReserved
+    ? new Refusal("unavailable", "Copying the run took too long: try again, under a new Idempotency-Key if it had one.")
+    : keyWasUsed(id);
 }
 
 async function copyOf({ store, catalog }: Runtime, fork: Fork): Promise<{ stored: RunDocument; entries: Entry[] }> {

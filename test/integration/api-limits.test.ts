@@ -144,6 +144,24 @@ describe("with the default rate", () => {
     sending.destroy();
   });
 
+  // Other systems have only one loopback address.
+  test.runIf(process.platform === "linux")("a stranger's unfinished uploads leave room for webhooks", async () => {
+    const { url, secret } = await app.ok("POST", "/triggers", { workflow_id: "job", type: "webhook", scheme: "token" });
+    const allButOne = Buffer.alloc(LIMITS.requestBytes - 1);
+    const refusals = [];
+    while (refusals.length === 0) {
+      const headers = { "content-length": LIMITS.requestBytes };
+      const upload = request(url, { method: "POST", localAddress: "127.0.0.2", headers, agent: false });
+      upload.on("response", (response) => refusals.push(json(response))).on("error", () => {});
+      onTestFinished(() => void upload.destroy());
+      await new Promise((sent) => upload.write(allButOne, sent));
+    }
+    expect(await refusals[0]).toMatchObject({ error: { code: "rate_limited" } });
+
+    const body = JSON.stringify({ text: "x".repeat(LIMITS.requestBytes - 20) });
+    expect((await fetch(`${url}?token=${secret}`, { method: "POST", body })).status).toBe(202);
+  });
+
   test("a body may be compressed, or in the charset that it names", async () => {
     const text = '{"name": "Zoë"}';
     const forms = [

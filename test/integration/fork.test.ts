@@ -1,3 +1,4 @@
+import { mongo } from "mongoose";
 import { expect, test, vi } from "vitest";
 import { ORG } from "../support/app.ts";
 import { answers, asks, callsTool, says, toolCall } from "../support/replies.ts";
@@ -141,8 +142,8 @@ test("under one Idempotency-Key there is one fork: after a copy that broke off, 
   const { run_id } = await play([react("pay once", { tools: [pay.name] })]);
   const send = (body: object) => app.send("POST", `/runs/${run_id}/fork`, body, { "idempotency-key": "again" });
 
-  vi.spyOn(app.runtime.store.tombstones, "revive").mockResolvedValueOnce(false);
-  expectRefusal(await send({ iteration: 2 }), 503, "try again");
+  vi.spyOn(app.runtime.store.tombstones, "revive").mockRejectedValueOnce(new mongo.MongoNetworkError("cut"));
+  expectRefusal(await send({ iteration: 2 }), 503, "same Idempotency-Key");
   expectRefusal(await send({ iteration: 1 }), 409, "use a new key");
 
   const twins = await Promise.all([1, 2, 3].map(() => send({ iteration: 2 })));
