@@ -1,5 +1,6 @@
 // A model never chooses who is asked for approval: not by its answer, and not by what it passes to a child run.
 import { isObject, type Json } from "../json.ts";
+import type { Callable } from "./action.ts";
 import { openChannelsOf } from "./needs.ts";
 import { allSteps, type Plan, type Step, toolsOf } from "./plan.ts";
 import { inputNamesIn, referencesIn } from "./references.ts";
@@ -8,10 +9,32 @@ import { rootOf } from "./template.ts";
 /** Stands for the model's own argument. No definition can refer to it. */
 const MODEL = "(model)";
 
-const mayBeAModels = (step: Step): boolean =>
-  step.type === "agent" ||
-  (step.type === "call" && (step.tool.action.kind === "llm" || step.tool.action.kind === "workflow")) ||
-  (step.type === "foreach" && step.body.steps.some(mayBeAModels));
+const GIVES_A_MODELS_WORDS: Record<Callable["kind"], boolean> = {
+  llm: true,
+  workflow: true,
+  http: false,
+  code: false,
+  skill: false,
+  mcp: false,
+  mcp_tool: false,
+  web_search: false,
+  files: false,
+};
+
+function mayBeAModels(step: Step): boolean {
+  switch (step.type) {
+    case "agent":
+      return true;
+    case "call":
+      return GIVES_A_MODELS_WORDS[step.tool.action.kind];
+    case "foreach":
+      return step.body.steps.some(mayBeAModels);
+    case "approval":
+    case "branch":
+    case "end":
+      return false;
+  }
+}
 
 /** The paths that decide who is asked, in this step or in a run that it starts. */
 function recipientPaths(step: Step): string[] {
