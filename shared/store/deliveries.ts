@@ -1,10 +1,13 @@
 import { randomUUID } from "node:crypto";
+import type { mongo } from "mongoose";
 import { batcher } from "../batcher.ts";
 import type { DeliveryDocument } from "./documents.ts";
 import { type Collection, insertEach, startingWith } from "./mongo.ts";
 import { type Bookmark, findPage } from "./page.ts";
 
 type Status = DeliveryDocument["status"];
+
+export type Due = Pick<DeliveryDocument, "_id" | "org">;
 
 /** How an attempt went. One that is still pending says when to try again. */
 export type Attempted = Pick<DeliveryDocument, "status" | "dueAt" | "error" | "receipt">;
@@ -22,35 +25,43 @@ export class Deliveries {
   /** False if it is there already. */
   readonly add = batcher((deliveries: DeliveryDocument[]) => insertEach(this.#collection, deliveries));
 
-  /** Takes the delivery that has been due longest, of any organisation but the `busy` ones. If nothing is recorded of it by `until`, it is due again. */
-  claim(
-    channel: DeliveryDocument["channel"],
-    now: number,
-    until: number,
-    busy: string[] = [],
-  ): Promise<DeliveryDocument | null> {
-    return this.#collection.findOneAndUpdate(
-      { channel, dueAt: { $lte: now }, org: { $nin: busy } },
-      { $set: { dueAt: until, claim: randomUUID() } },
-      { sort: { dueAt: 1 }, returnDocument: "after" },
-    );
+  /** Those that have been due longest, of any organisation but the `busy` ones. */
+  dueBy(time: number, channel: DeliveryDocument["channel"], busy: string[], limit: number): Promise<Due[]> {
+    const options = { projection: { org: 1 }, sort: { dueAt: 1 }, limit, batchSize: limit } as const;
+    return this.#collection.find<Due>({ channel, dueAt: { $lte: time }, org: { $nin: busy } }, options).toArray();
   }
 
-  async extendClaim({ _id, claim }: DeliveryDocument, until: number): Promise<void> {
-    await this.#collection.updateOne({ _id, claim }, { $set: { dueAt: until } });
+  /** Takes those that nobody else has taken since `time`. If nothing is recorded of one by `until`, it is due again. */
+  async claimIfStillDue(due: Due[], time: number, until: number): Promise<DeliveryDocument[]> {
+    const [_id, claim] = [{ $in: due.map((delivery) => delivery._id) }, randomUUID()];
+    const { matchedCount } = await this.#collection.updateMany(
+      { _id, dueAt: { $lte: time } },
+      { $set: { dueAt: until, claim } },
+    );
+    return matchedCount > 0 ? this.#collection.find({ _id, claim }, { sort: { createdAt: 1 } }).toArray() : [];
+  }
+
+  readonly #update = batcher(async (updates: mongo.UpdateOneModel<DeliveryDocument>[]): Promise<undefined[]> => {
+    await this.#collection.bulkWrite(
+      updates.map((updateOne) => ({ updateOne })),
+      { ordered: false },
+    );
+    return [];
+  });
+
+  extendClaim({ _id, claim }: DeliveryDocument, until: number): Promise<void> {
+    return this.#update({ filter: { _id, claim }, update: { $set: { dueAt: until } } });
   }
 
   /** Ends the claim. `wasTried` is false if nothing was sent. */
-  async recordIfStillClaimed({ _id, claim }: DeliveryDocument, outcome: Attempted, wasTried: boolean): Promise<void> {
+  recordIfStillClaimed({ _id, claim }: DeliveryDocument, outcome: Attempted, wasTried: boolean): Promise<void> {
     const cleared = {
       claim: "",
       ...(outcome.dueAt === undefined && { dueAt: "" as const }),
       ...(outcome.status === "delivered" && { error: "" as const }),
     } as const;
-    await this.#collection.updateOne(
-      { _id, claim },
-      { $set: outcome, $unset: cleared, $inc: { attempts: wasTried ? 1 : 0 } },
-    );
+    const update = { $set: outcome, $unset: cleared, $inc: { attempts: wasTried ? 1 : 0 } };
+    return this.#update({ filter: { _id, claim }, update });
   }
 
   /** Makes it due now, with a new day of tries, unless a worker has it in hand or has just posted its card. */

@@ -126,10 +126,14 @@ export class Traces {
   }
 
   /** Only to be called once the projection has been written at these entries or later. */
-  async clearUnsettled(runId: string, entries: Pick<Position, "seq">[]): Promise<void> {
-    const ids = entries.map(({ seq }) => traceId({ runId, seq }));
-    await this.#collection.updateMany({ _id: { $in: ids } }, { $unset: { unsettled: "" } });
+  clearUnsettled(runId: string, entries: Pick<Position, "seq">[]): Promise<void> {
+    return this.#clear(entries.map(({ seq }) => traceId({ runId, seq })));
   }
+
+  readonly #clear = batcher(async (ids: string[][]): Promise<undefined[]> => {
+    await this.#collection.updateMany({ _id: { $in: ids.flat() } }, { $unset: { unsettled: "" } });
+    return [];
+  });
 
   /** A page of the runs with an unsettled entry from before `time`. `last` is where the next page starts. */
   async unsettledRuns(

@@ -166,10 +166,8 @@ describe.concurrent("what is stored", () => {
     await app.stopWorkers();
 
     expect(status).toBe("completed");
-    // A worker looks for deliveries and batches by the clock, whatever its runs do.
-    const writes = app.proxy.commands
-      .filter(isWrite)
-      .filter(({ findAndModify }) => !["deliveries", "batches"].includes(findAndModify));
+    // A worker looks for batches by the clock, whatever its runs do.
+    const writes = app.proxy.commands.filter(isWrite).filter(({ findAndModify }) => findAndModify !== "batches");
     expect(writes.filter(({ insert }) => insert === "traces")).toHaveLength(2 * iterations + 1);
     expect(writes.filter(({ insert }) => insert === "runs")).toHaveLength(1);
     // The plan is pinned, and the end is projected by each job that sees it.

@@ -5,6 +5,7 @@ import { readSettings } from "../../shared/config.ts";
 import { Journal } from "../../shared/runtime/journal.ts";
 import { settle } from "../../shared/runtime/settle.ts";
 import { Cipher } from "../../shared/secrets/cipher.ts";
+import { Deliveries } from "../../shared/store/deliveries.ts";
 import { apiClient } from "../support/api.ts";
 import { firstThen, type InspectedApp, startInspectedApp } from "../support/durability.ts";
 import { operationsOf } from "../support/profile.ts";
@@ -183,6 +184,25 @@ test("a receiver that hangs, with more events than there are slots, holds up no 
 
   open();
   expect(new Set((await slow.receives(140)).map(({ headers }) => headers["webhook-id"])).size).toBe(140);
+});
+
+test("while MongoDB is slow to claim, no other claim is sent, and then one takes all that has gathered", async () => {
+  const acme = await subscriber();
+  const { open, opened } = latch();
+  const { claimIfStillDue } = Deliveries.prototype;
+  using claims = vi.spyOn(Deliveries.prototype, "claimIfStillDue").mockImplementation(function (...args) {
+    return opened.then(() => claimIfStillDue.apply(this, args));
+  });
+
+  await acme.run();
+  await eventually(async () => expect(claims).toHaveBeenCalled());
+  for (let run = 0; run < 10; run++) await acme.run();
+  await acme.lists(...Array(11).fill({ status: "pending" }));
+  expect(claims).toHaveBeenCalledOnce();
+
+  open();
+  await acme.receives(11);
+  expect(claims.mock.calls[1][0].filter(({ org }) => org === acme.org)).toHaveLength(10);
 });
 
 test("an organisation with no webhook never touches the deliveries", async () => {

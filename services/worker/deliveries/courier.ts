@@ -1,4 +1,5 @@
 import { type Runtime, type Service, together } from "../../../shared/runtime/runtime.ts";
+import type { Due } from "../../../shared/store/deliveries.ts";
 import type { DeliveryDocument } from "../../../shared/store/documents.ts";
 import { persist } from "../../../shared/store/mongo.ts";
 import { messageOf } from "../../../shared/text.ts";
@@ -29,10 +30,13 @@ class Courier implements Service {
   readonly #runtime: Runtime;
   readonly #name: ChannelName;
   readonly #channel: Channel;
-  readonly #rounds = new Set<Promise<void>>();
+  readonly #sending = new Set<Promise<void>>();
   /** How many messages each organisation has on the way. */
   readonly #inHand = new Map<string, number>();
   readonly #ticker = setInterval(() => this.look(), LOOK_EVERY_MS);
+  #looking: Promise<void> | undefined;
+  #isLooking = false;
+  #mayBeMore = false;
   #isStopping = false;
 
   constructor(runtime: WorkerContext, name: ChannelName) {
@@ -42,42 +46,55 @@ class Courier implements Service {
     runtime.signals.listen("deliveries", (told) => told === name && this.look());
   }
 
-  /** Starts one more round, if there is room for it. */
+  /** One look at a time claims for all the slots. Side by side they would fight over the oldest, and swamp a slow MongoDB. */
   look(): void {
-    if (this.#isStopping || this.#rounds.size >= this.#channel.slots) return;
-    const round = this.#round()
-      .catch((error) => this.#runtime.log.warn(`Deliveries by ${this.#name} were put off: ${messageOf(error)}`))
-      .finally(() => this.#rounds.delete(round));
-    this.#rounds.add(round);
+    this.#mayBeMore = true;
+    if (!this.#isLooking) this.#looking = this.#lookWhileMore();
   }
 
-  /** Sends until nothing is due. Each find calls for help, so a backlog soon has every slot. */
-  async #round(): Promise<void> {
-    while (!this.#isStopping) {
-      const busy = [...this.#inHand.keys()].filter((org) => this.#isBusy(org));
-      const delivery = await this.#runtime.store.deliveries.claim(this.#name, Date.now(), Date.now() + CLAIM_MS, busy);
-      if (!delivery) return;
-      this.look();
-      await this.#deliverWithinShare(delivery);
+  async #lookWhileMore(): Promise<void> {
+    this.#isLooking = true;
+    while (this.#mayBeMore && !this.#isStopping && this.#sending.size < this.#channel.slots) {
+      this.#mayBeMore = false;
+      await this.#fillSlots().catch(this.#putOff);
     }
+    this.#isLooking = false;
   }
 
-  #isBusy(org: string): boolean {
-    return (this.#inHand.get(org) ?? 0) >= SLOTS_PER_ORG;
+  async #fillSlots(): Promise<void> {
+    const { deliveries } = this.#runtime.store;
+    const now = Date.now();
+    const busy = [...this.#inHand].flatMap(([org, count]) => (count >= SLOTS_PER_ORG ? org : []));
+    const due = await deliveries.dueBy(now, this.#name, busy, this.#channel.slots - this.#sending.size);
+    if (due.length === 0) return;
+    const claimed = await deliveries.claimIfStillDue(this.#withinShares(due), now, Date.now() + CLAIM_MS);
+    for (const delivery of claimed) this.#send(delivery);
+    this.#mayBeMore = true;
   }
 
-  /** Claims that were made side by side can overshoot an organisation's share. Those are handed back. */
-  async #deliverWithinShare(delivery: DeliveryDocument): Promise<void> {
-    const { org } = delivery;
-    if (this.#isBusy(org))
-      return this.#runtime.store.deliveries.recordIfStillClaimed(
-        delivery,
-        { status: "pending", dueAt: Date.now() },
-        false,
-      );
-    this.#count(org, 1);
-    await this.#deliver(delivery).finally(() => this.#count(org, -1));
+  #withinShares(due: Due[]): Due[] {
+    const counts = new Map(this.#inHand);
+    return due.filter(({ org }) => {
+      const count = counts.get(org) ?? 0;
+      counts.set(org, count + 1);
+      return count < SLOTS_PER_ORG;
+    });
   }
+
+  #send(delivery: DeliveryDocument): void {
+    this.#count(delivery.org, 1);
+    const sending = this.#deliver(delivery)
+      .catch(this.#putOff)
+      .finally(() => {
+        this.#count(delivery.org, -1);
+        this.#sending.delete(sending);
+        this.look();
+      });
+    this.#sending.add(sending);
+  }
+
+  readonly #putOff = (error: unknown): void =>
+    this.#runtime.log.warn(`Deliveries by ${this.#name} were put off: ${messageOf(error)}`);
 
   #count(org: string, change: number): void {
     const count = (this.#inHand.get(org) ?? 0) + change;
@@ -110,7 +127,8 @@ class Courier implements Service {
   async stop(): Promise<void> {
     this.#isStopping = true;
     clearInterval(this.#ticker);
-    await Promise.all(this.#rounds);
+    await this.#looking;
+    await Promise.all(this.#sending);
   }
 }
 
