@@ -97,7 +97,7 @@ export class Desk {
     if (cached && !comesStraightBack(job, cached)) await cached.journal.catchUp();
     const journal = cached?.journal ?? (await this.#open(job.runId, stay));
     if (!journal && (await this.#context.store.tombstones.has(job.runId))) throw new RunDeleted(job.runId);
-    if (!journal || (await step(this.#context, journal)) === "at rest") return undefined;
+    if (!journal || (await step(this.#context, journal, job)) === "at rest") return undefined;
     this.#cache.set(job.runId, { journal, job, at: Date.now() });
     return journal.run;
   }

@@ -1,3 +1,4 @@
+import type { StepJob } from "../../shared/queue/consumer.ts";
 import { Stay } from "../../shared/room.ts";
 import { startedBy, startsCalls } from "../../shared/run/calls.ts";
 import type { Happening } from "../../shared/run/entries.ts";
@@ -27,6 +28,7 @@ interface Ended {
 export class Shift {
   readonly #context: WorkerContext;
   readonly #journal: Journal;
+  readonly #job: StepJob;
   readonly #firstHead: number;
   /** The steps with work that is in flight, or has ended and is not yet recorded. The oldest comes first. */
   readonly busy = new Map<Activity, { count: number; since: number }>();
@@ -36,9 +38,10 @@ export class Shift {
   #wake: (() => void) | undefined;
   #works = 0;
 
-  constructor(context: WorkerContext, journal: Journal) {
+  constructor(context: WorkerContext, journal: Journal, job: StepJob) {
     this.#context = context;
     this.#journal = journal;
+    this.#job = job;
     this.#firstHead = journal.run.head;
   }
 
@@ -49,8 +52,9 @@ export class Shift {
 
   /** A job does one iteration or one plain step. It takes on more only to keep up the pace of a loop that it is in. */
   mayMake(move: Move, now: number): boolean {
-    // Once another worker has moved the run, this one only records what it holds.
-    if (this.#journal.rivalAt > this.#firstHead || move.kind === "park" || move.kind === "finish") return false;
+    // Once another worker has moved the run, or may have its job, this one only records what it holds.
+    const hasRival = this.#journal.rivalAt > this.#firstHead || this.#job.isLost();
+    if (hasRival || move.kind === "park" || move.kind === "finish") return false;
     const isBookkeeping = move.kind === "record" && !startsCalls(move.happening);
     if (this.#works === 0 || isBookkeeping)
       return this.busy.size > 0 || this.#journal.run.head - this.#firstHead < MAX_ENTRIES;

@@ -1,3 +1,4 @@
+import type { StepJob } from "../../shared/queue/consumer.ts";
 import { next } from "../../shared/run/next.ts";
 import type { Run } from "../../shared/run/state.ts";
 import { progressOf } from "../../shared/run/views/status.ts";
@@ -10,10 +11,10 @@ import { speakForBatch } from "./limits/bursar.ts";
 import { Shift } from "./shift.ts";
 
 /** Advances a run by one iteration: think, gate, act, and then hand it on through the queue or let it rest. */
-export async function step(context: WorkerContext, journal: Journal): Promise<"handed on" | "at rest"> {
+export async function step(context: WorkerContext, journal: Journal, job: StepJob): Promise<"handed on" | "at rest"> {
   const { run } = journal;
   if (run.batch) await heedCancel(context, journal, run.batch.id);
-  const shift = new Shift(context, journal);
+  const shift = new Shift(context, journal, job);
   try {
     for (;;) {
       const now = Date.now();

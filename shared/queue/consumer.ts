@@ -11,6 +11,8 @@ export interface StepJob extends Pick<TakenJob, "timesTaken" | "stalls"> {
   runId: string;
   id: string;
   timesAlone: number;
+  /** Its lock could not be renewed, as after a wipe of Redis, so another worker may be stepping the run too. */
+  isLost(): boolean;
   /** Counts one more time alone, in a way that outlives this worker. */
   noteAlone(): Promise<void>;
 }
@@ -34,7 +36,8 @@ export class Consumer {
   /** It takes no job itself. It finds stalled ones, and has the connection that waits. */
   readonly #worker: Worker;
   readonly #inHand = new Set<Hold>();
-  readonly #renewing = setInterval(() => this.#renewLocks(), LOCK_MS / 3);
+  readonly #lost = new WeakSet<Hold>();
+  readonly #renewing = setInterval(() => this.#renewLocks().catch(this.#note), LOCK_MS / 3);
   #putBack: { hold: Hold; run: Entrant }[] = [];
   #finished: Hold[] = [];
   #concurrency: number;
@@ -121,7 +124,8 @@ export class Consumer {
   async #work(job: TakenJob, hold: Hold): Promise<void> {
     this.#inHand.add(hold);
     const { name, data, timesTaken, stalls } = job;
-    const run = name === "timer" ? void (await this.#queue.wake(data.run)) : await this.#step(this.#asStepJob(job));
+    const run =
+      name === "timer" ? void (await this.#queue.wake(data.run)) : await this.#step(this.#asStepJob(job, hold));
     // Putting the job back at the front costs Redis half of what a new one does.
     if (run && (timesTaken < HEAD_START || this.#isLineEmpty) && stalls === 0) this.#putBack.push({ hold, run });
     else {
@@ -132,10 +136,11 @@ export class Consumer {
     this.#tradeSoon();
   }
 
-  #asStepJob({ id, data: { run, timesAlone = 0 }, addedAt, timesTaken, stalls }: TakenJob): StepJob {
+  #asStepJob({ id, data: { run, timesAlone = 0 }, addedAt, timesTaken, stalls }: TakenJob, hold: Hold): StepJob {
     const noteAlone = (): Promise<void> =>
       this.#worker.getBackend().updateData({ id } as MinimalJob, { run, timesAlone: timesAlone + 1 });
-    return { runId: run, id: `${id}@${addedAt}`, timesTaken, stalls, timesAlone, noteAlone };
+    const isLost = (): boolean => this.#lost.has(hold);
+    return { runId: run, id: `${id}@${addedAt}`, timesTaken, stalls, timesAlone, isLost, noteAlone };
   }
 
   #requeue({ id, org, priority }: Entrant): Promise<boolean> {
@@ -156,10 +161,11 @@ export class Consumer {
     this.#tradeSoon();
   }
 
-  #renewLocks(): void {
+  async #renewLocks(): Promise<void> {
     const holds = [...this.#inHand];
     if (holds.length === 0 || this.#redis.status !== "ready") return;
     const [ids, tokens] = [holds.map(([id]) => id), holds.map(([, token]) => token)];
-    this.#worker.getBackend().extendLocks(ids, tokens, LOCK_MS).catch(this.#note);
+    const failed = new Set(await this.#worker.getBackend().extendLocks(ids, tokens, LOCK_MS));
+    for (const hold of holds) if (failed.has(hold[0])) this.#lost.add(hold);
   }
 }

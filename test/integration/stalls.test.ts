@@ -1,5 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, inject, test, vi } from "vitest";
+import { Desk } from "../../services/worker/desk.ts";
+import { Runs } from "../../shared/store/runs.ts";
 import { databaseOn } from "../support/databases.ts";
 import { byTurn, firstThen, startInspectedApp } from "../support/durability.ts";
 import { startMongoProxy } from "../support/mongo-proxy.ts";
@@ -152,4 +154,30 @@ describe.concurrent("when Redis is wiped during an unsafe call", () => {
     await eventually(async () => expect((await app.ok("GET", "/approvals")).data).toEqual([]));
     expect(app.world.toolCalls).toHaveLength(1);
   });
+});
+
+test("a step that MongoDB held up while Redis lost its job leaves the model to the job's successor", async () => {
+  const [mongoIsBack, modelMayAnswer] = [latch(), latch()];
+  await using app = await startInspectedApp({
+    env: { PAWL_CONCURRENCY: "1" },
+    replies: firstThen(() => modelMayAnswer.opened.then(() => completes("Once.")), completes("Twice.")),
+  });
+  const { get } = Runs.prototype;
+  using steps = vi.spyOn(Desk.prototype, "take");
+  using reads = vi.spyOn(Runs.prototype, "get").mockImplementationOnce(function (...args) {
+    return mongoIsBack.opened.then(() => get.apply(this, args));
+  });
+  const runId = await app.start();
+  await eventually(async () => expect(reads).toHaveBeenCalled());
+
+  await app.redis.del(await app.redis.keys(`${app.runtime.redis.prefix}:*`));
+  await app.addWorker();
+  await app.world.until(() => app.world.modelRequests.length === 1);
+  await eventually(async () => expect(steps.mock.calls[0][0].isLost()).toBe(true));
+  mongoIsBack.open();
+  await steps.mock.results[0].value;
+  modelMayAnswer.open();
+
+  expect(await app.until(runId, "completed")).toMatchObject({ final_answer: "Once." });
+  expect(app.world.modelRequests).toHaveLength(1);
 });
