@@ -83,7 +83,8 @@ export async function patiently<T>(request: () => Promise<T>): Promise<T> {
       return await request();
     } catch (error) {
       if (!messageOf(error).includes("answered 429")) throw error;
-      await sleep(1_000);
+      // At random, or those that crowded each other out would come back together for ever.
+      await sleep(1_000 + 500 * Math.random());
     }
   }
 }

@@ -79,6 +79,7 @@ export const bounds: Workload = {
     }
 
     async function record(label: string, measure: () => Promise<Column>): Promise<void> {
+      console.error(`  ${label}`);
       const row = await measure().catch((error) => Promise.reject(new Error(`${label}: ${messageOf(error)}`)));
       for (const [column, value] of Object.entries(row)) figures[column] = { ...figures[column], [label]: value };
     }
