@@ -25,7 +25,8 @@ export function apiOf(urls: string[], apiKey: string, history: History) {
       const response = await ask(method, path, body, headers, AbortSignal.timeout(TIMEOUT_MS));
       const [status, text] = [response.statusCode, await response.body.text()];
       if (status >= 500 && status !== 503) history.surprises.push(`${method} ${path}: ${status} ${text}`);
-      return status >= 500 || status === 429 ? undefined : { status, text, body: parse(text) };
+      // A 500 is an answer: a trace that cannot be folded would give it for ever.
+      return status > 500 || status === 429 ? undefined : { status, text, body: parse(text) };
     } catch {
       return undefined;
     }

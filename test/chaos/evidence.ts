@@ -20,7 +20,7 @@ export interface StoredRun {
   entries: Wire[];
   /** Less those that a fork was given. */
   ownEntries: Wire[];
-  /** Absent if the API gives 404. */
+  /** Absent if the API gives 404, or cannot read the trace. */
   status?: Wire;
 }
 
@@ -39,13 +39,14 @@ export async function awaitQuiet({ database }: Cluster, votesOnTheirWay: () => n
   let [last, changedAt, quietLooks] = ["", began, 0];
   for (;;) {
     const found = Object.entries(outstanding).map(async ([name, filter]) =>
-      (await database.collection(name).find(filter).toArray()).map(({ _id, dueAt }) => ({ name, _id, dueAt })),
+      (await database.collection(name).find(filter).toArray()).map((document): Wire => ({ ...document, name })),
     );
     const left = (await Promise.all(found)).flat();
     const names = left.map(({ name, _id }) => `${name} ${_id}`);
     const state = `${names} ${await database.collection("traces").estimatedDocumentCount()}`;
     const now = Date.now();
-    const isBackingOff = left.some(({ dueAt }) => dueAt > now && dueAt < now + LONGEST_BACKOFF_MS);
+    // A delivery that is claimed again and again, and never recorded, is not backing off.
+    const isBackingOff = left.some(({ dueAt, claim }) => !claim && dueAt > now && dueAt < now + LONGEST_BACKOFF_MS);
     quietLooks = state === last && left.length === 0 ? quietLooks + 1 : 0;
     if (state !== last || isBackingOff || votesOnTheirWay() > 0) [last, changedAt, quietLooks] = [state, now, 0];
     if (quietLooks === 3 || now - changedAt > STUCK_MS || now - began > GIVE_UP_MS) return names;
@@ -69,7 +70,7 @@ export async function gatherEvidence({ database, workers, ingresses }: Cluster, 
   const unread = runs.values();
   async function read() {
     for (const run of unread) {
-      const { status, body } = await api.send([200, 404], "GET", `/runs/${run.id}/status`);
+      const { status, body } = await api.send([200, 404, 500], "GET", `/runs/${run.id}/status`);
       if (status === 200) run.status = body;
     }
   }
